@@ -1,0 +1,85 @@
+"""Hardware: small protocols, and a backend for each kind of rig."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from enum import Enum, StrEnum, auto
+from typing import NamedTuple, Protocol
+
+
+class HardwareError(Exception):
+    """A device failed. The message names the device and what to check."""
+
+
+class Frame(NamedTuple):
+    """One reading of every sensor. A reading that was lost is NaN, and `fault` says why."""
+
+    time_s: float
+    volts: Sequence[float]
+    fault: str = ""
+
+
+class Air(Enum):
+    """What flows through the chamber, as the states of (inlet pump, outlet pump, valve)."""
+
+    STILL = (False, False, False)
+    CLEAN = (True, True, False)
+    SAMPLE = (True, True, True)
+
+
+class Signal(StrEnum):
+    """What the unit tells its operator."""
+
+    WARMING = auto()
+    READY = auto()
+    BUSY = auto()
+    PREPARE = auto()
+    INJECT = auto()
+    IDENTIFIED = auto()
+    AMBIGUOUS = auto()
+    UNKNOWN = auto()
+    INVALID = auto()
+    UNCLASSIFIED = auto()
+    FAULT = auto()
+
+
+class Press(Enum):
+    SHORT = auto()
+    LONG = auto()
+
+
+class Clock(Protocol):
+    def now(self) -> float:
+        """Monotonic seconds."""
+
+    def sleep(self, seconds: float) -> None:
+        """Wait; return at once if `seconds` is not positive."""
+
+
+class Sampler(Protocol):
+    def start(self) -> None:
+        """Begin a run of frames from now, reopening the device if it had failed."""
+
+    def read(self) -> Frame:
+        """Wait for the next frame, or raise HardwareError within a bounded time."""
+
+    def stop(self) -> None:
+        """End the run. Safe at any time."""
+
+
+class Flow(Protocol):
+    def set(self, air: Air) -> None: ...
+
+
+class Panel(Protocol):
+    def show(self, signal: Signal) -> None: ...
+
+    def listen(self, on_press: Callable[[Press], None]) -> None:
+        """Report presses. `on_press` runs on another thread and must only enqueue."""
+
+
+@dataclass(frozen=True)
+class Rig:
+    sampler: Sampler
+    flow: Flow
+    panel: Panel
+    clock: Clock

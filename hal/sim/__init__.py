@@ -1,0 +1,1 @@
+"""A simulated chamber, and emulators that sit beneath the real vendor libraries."""

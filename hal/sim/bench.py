@@ -1,0 +1,95 @@
+"""A whole simulated rig, as the vendor libraries see it: pins, I2C buses and a DAQ."""
+
+import time
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+from gpiozero.pins.mock import MockFactory
+
+from hal import Air, Clock, Press, Signal
+from hal.gpio import HOLD_S
+from hal.replay import Playback
+from hal.sim.ads1115 import EmulatedAds1115, EmulatedBus
+from hal.sim.chamber import Chamber
+from hal.sim.odours import GINSENGS
+
+if TYPE_CHECKING:
+    from hal.sim.daqmx import EmulatedDaq
+
+_WORKING = (Signal.WARMING, Signal.BUSY, Signal.PREPARE, Signal.INJECT, Signal.FAULT)
+
+
+class Bench:
+    """The rig and its operator, who injects `odour` (or any ginseng) and makes `presses`.
+
+    To break a sensor, put a function from true to faulty volts in `broken`.
+    """
+
+    def __init__(
+        self,
+        sensors: int,
+        clock: Clock,
+        wiring: Mapping[str, int],
+        *,
+        circuit_v: float = 5.0,
+        by_syringe: bool = True,
+        playback: Playback | None = None,
+        seed: int | None = None,
+    ) -> None:
+        self.clock, self.pins = clock, MockFactory()
+        self.odour: str | None = None
+        self.presses = 0
+        self.broken: dict[int, Callable[[float], float]] = {}
+        self.buses: list[EmulatedBus] = []
+        self.daq: EmulatedDaq | None = None
+        self._rng = np.random.default_rng(seed)
+        self._by_syringe, self._playback = by_syringe, playback
+        self._button = self.pins.pin(wiring["button"])
+        self._loads = [self.pins.pin(wiring[n]) for n in ("inlet_pump", "outlet_pump", "valve")]
+        self.chamber = Chamber(sensors, self.air, circuit_v, self._rng)
+
+    def add_bus(self, addresses: Sequence[int], supply_v: float, divider: float) -> EmulatedBus:
+        """Wire the next sensors to a new bus, four to a chip."""
+
+        def chip(first: int) -> EmulatedAds1115:
+            return EmulatedAds1115(lambda pin, t: self.volts(t)[first + pin] * divider, supply_v)
+
+        taken = sum(len(bus.chips) for bus in self.buses)
+        chips = {address: chip(4 * n) for n, address in enumerate(addresses, taken)}
+        self.buses.append(EmulatedBus(chips, self.clock))
+        return self.buses[-1]
+
+    def add_daq(self, name: str) -> "EmulatedDaq":
+        from hal.sim.daqmx import EmulatedDaq  # nidaqmx is an extra
+
+        self.daq = EmulatedDaq(self.volts, self.clock, name)
+        return self.daq
+
+    def air(self) -> Air:
+        inlet, outlet, valve = self.daq.lines[:3] if self.daq else [p.state for p in self._loads]
+        if not (inlet or outlet):
+            return Air.STILL
+        return Air.SAMPLE if valve else Air.CLEAN
+
+    def volts(self, time_s: float) -> Sequence[float]:
+        volts = (self._playback or self.chamber).volts(time_s)
+        if self.broken:
+            return [self.broken.get(n, float)(value) for n, value in enumerate(volts)]
+        return volts
+
+    def press(self, press: Press = Press.SHORT) -> None:
+        self._button.drive_low()
+        if press is Press.LONG:
+            time.sleep(HOLD_S + 0.2)  # gpiozero times a hold on the real clock
+        self._button.drive_high()
+
+    def watch(self, signal: Signal) -> None:
+        if self._playback:
+            self._playback.watch(signal)
+        elif signal is (Signal.INJECT if self._by_syringe else Signal.PREPARE):
+            odour = self.odour or str(self._rng.choice(GINSENGS))
+            self.chamber.offer(odour, by_syringe=self._by_syringe)
+        if self.presses and signal not in _WORKING:
+            self.presses -= 1
+            self.press()

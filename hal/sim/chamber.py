@@ -1,0 +1,71 @@
+"""TGS sensors in a 200 mL chamber: response, recovery, noise, drift and carry-over."""
+
+import math
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hal import Air
+from hal.sim.odours import headspace
+
+_STEP_S = 0.1
+_FLUSH_S = 12.0  # 200 mL at 1 L/min
+_BURN_OFF_S = 25.0  # the heaters oxidise the volatile part, hence the early peak
+_WALL_SHARE, _WALL_RELEASE_S = 0.04, 150.0
+_WARM_UP_S = 45.0
+_WANDER, _WANDER_S = 0.01, 3600.0
+_NOISE_V = 0.0002
+
+
+class Chamber:
+    def __init__(
+        self, sensors: int, air: Callable[[], Air], circuit_v: float, rng: np.random.Generator
+    ) -> None:
+        self._air, self._circuit_v, self._rng = air, circuit_v, rng
+        made = np.random.default_rng(2017)  # the same sensors in every run
+        self._clean_ratio = np.exp(made.uniform(1.6, 4.3, sensors))  # Rs/RL: 0.07 to 0.85 V at 5 V
+        self._rise_s = np.exp(made.uniform(0.5, 3.6, sensors))
+        self._recovery_s = made.uniform(15, 50, sensors)
+        self._ageing_per_s = made.normal(0, 0.002, sensors) / 86400
+        self._gas = np.zeros((2, sensors))
+        self._wall, self._surface, self._wander = np.zeros((3, sensors))
+        self._inlet: NDArray[np.float64] = np.zeros((2, sensors))
+        self._step = -1
+        self._volts: list[float] = []
+
+    def offer(self, odour: str, *, by_syringe: bool) -> None:
+        """Inject a sample, or put its bottle on the sample inlet."""
+        sample = headspace(odour, len(self._wall), self._rng)
+        sample *= np.exp(self._ageing_per_s * self._step * _STEP_S)
+        self._wall += _WALL_SHARE * sample[1]
+        if by_syringe:
+            self._gas += sample
+        else:
+            self._inlet = 2 * sample
+
+    def volts(self, time_s: float) -> Sequence[float]:
+        step = int(time_s / _STEP_S + 1e-6)
+        if step > self._step:
+            self._advance((step - self._step) * _STEP_S)
+            self._step = step
+            cold = 1 - 0.5 * math.exp(-time_s / _WARM_UP_S)
+            ratio = self._clean_ratio * (cold + self._wander) / np.sqrt(1 + self._surface)
+            noise = self._rng.normal(0, _NOISE_V, len(ratio))
+            self._volts = (self._circuit_v / (1 + ratio) + noise).tolist()
+        return self._volts
+
+    def _advance(self, seconds: float) -> None:
+        air = self._air()
+        self._gas[0] *= math.exp(-seconds / _BURN_OFF_S)
+        if air is not Air.STILL:
+            inflow = self._inlet if air is Air.SAMPLE else 0.0
+            self._gas += (inflow - self._gas) * -math.expm1(-seconds / _FLUSH_S)
+            self._wall *= math.exp(-seconds / _WALL_RELEASE_S)
+        gap = self._gas[0] + self._gas[1] + self._wall - self._surface
+        self._surface -= gap * np.expm1(
+            -seconds / np.where(gap > 0, self._rise_s, self._recovery_s)
+        )
+        kept = math.exp(-seconds / _WANDER_S)
+        self._wander *= kept
+        self._wander += self._rng.normal(0, _WANDER * math.sqrt(1 - kept**2), len(gap))
