@@ -1,13 +1,13 @@
 """The paper's five features a sensor (Wang et al. 2017, section 3.3)."""
 
-from collections.abc import Sequence
-
 import numpy as np
 from numba import int64
 from numpy.typing import ArrayLike
 
 from edge.arrays import Floats
 from edge.jit import MATRIX, VECTOR, kernel
+from edge.records import Method, Setup
+from edge.trace import Trace
 
 PAPER_FEATURES = ("max", "integral", "ema_0.005", "ema_0.05", "ema_0.5")
 _RATE_HZ = 10.0  # the smoothing factors are defined at this rate
@@ -33,9 +33,15 @@ def paper_features(
     return features
 
 
-def feature_names(sensors: Sequence[str], kinds: Sequence[str] = PAPER_FEATURES) -> list[str]:
-    """Names for a flattened (channels, kinds) array."""
-    return [f"{sensor}_{kind}" for sensor in sensors for kind in kinds]
+def extract(trace: Trace, setup: Setup, method: Method) -> Floats:
+    """The vector that `method` classifies, from a trace that has passed its checks."""
+    resistance = trace.resistance(setup)
+    return paper_features(resistance, baseline_s=setup.baseline_s, time_s=trace.time_s).ravel()
+
+
+def feature_names(setup: Setup, method: Method) -> list[str]:
+    channels = range(1, len(setup.sensors) + 1)
+    return [f"ch{channel:02}_{kind}" for channel in channels for kind in PAPER_FEATURES]
 
 
 def _at_10_hz(

@@ -31,7 +31,7 @@ def kernel(*argument_types: Any) -> Callable[[F], F]:
 
     def decorate(function: F) -> F:
         try:
-            compiled = _cached(function, argument_types)
+            compiled: Any = _cached(function, argument_types)
         except Exception as error:  # noqa: BLE001 - unpickling can raise anything
             log.debug("compiling %s without a cache: %r", function.__name__, error)
             compiled = helper(function)

@@ -19,6 +19,8 @@ class ConformalKNN:
     [1.0, 0.2]
     """
 
+    classes_: NDArray[Any]
+
     def __init__(self, k: int = 1) -> None:
         if k < 1 or k != int(k):
             raise ValueError(f"k must be a whole number from 1, not {k}")
@@ -36,7 +38,7 @@ class ConformalKNN:
             return self
         if rows.ndim != 2 or labels.shape != rows.shape[:1]:
             raise ValueError(
-                f"expected (samples, features) and a label each, not {rows.shape} and {labels.shape}"
+                f"expected (samples, features) and a label each, not {rows.shape}, {labels.shape}"
             )
         _check_finite(rows)
         self._clear(rows.shape[1])
@@ -93,7 +95,7 @@ class ConformalKNN:
         return np.asarray(np.minimum(near[:, kernels.SAME, 0], near[:, kernels.OTHER, 0]))
 
     def _clear(self, width: int) -> None:
-        self.classes_: NDArray[Any] = np.empty(0)
+        self.classes_ = np.empty(0)
         self._n, self._width = 0, width
         self._state = self._allocate(0)
 

@@ -1,0 +1,37 @@
+"""The `enose` command. Subcommands import what they need when run, so that help is instant."""
+
+import logging
+from typing import Any
+
+import click
+
+from edge import __version__
+from edge.cli import analyse, demo, doctor, evaluate, library, operate
+from edge.errors import EnoseError
+from hal import HardwareError
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise  # click ends quietly, as `| head` expects
+        except (EnoseError, HardwareError, OSError) as error:
+            raise click.ClickException(str(error)) from error
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__)
+def main() -> None:
+    """An electronic nose that says what a sample is, and how far to trust that.
+
+    Configuration and data are in the folder that ENOSE_HOME names, or ~/.enose.
+    """
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("edge").setLevel(logging.INFO)
+
+
+for _module in (analyse, demo, doctor, evaluate, library, operate):
+    for _command in _module.COMMANDS:
+        main.add_command(_command)

@@ -1,0 +1,103 @@
+"""Commands that compute from files, and store nothing."""
+
+import csv
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from edge.cli.home import Home
+from edge.cli.options import FILE, method_options, trace_options, with_home
+from edge.cli.output import emit, json_option, progress, show, tell
+from edge.errors import EnoseError
+from edge.records import Verdict, new_id
+
+if TYPE_CHECKING:
+    from edge.files.recordings import Reading
+
+
+@click.command()
+@click.argument("files", nargs=-1, required=True, type=FILE)
+@with_home
+@method_options
+@trace_options
+@json_option
+def features(home: Home, reading: "Reading", files: list[Path], as_json: bool) -> None:
+    """Print recordings' features, as a CSV table or JSON."""
+    from edge.checks import problem, unusable
+    from edge.features import extract, feature_names
+    from edge.files.recordings import read_recording
+
+    method, told, header = home.config.method, set(), None
+    writer = csv.writer(sys.stdout, lineterminator="\n")
+    for path in progress(files, len(files), "reading"):
+        trace, setup, understood = read_recording(path, reading)
+        if understood not in told:
+            told.add(understood)
+            tell(understood)
+        if reason := unusable(trace, setup):
+            raise EnoseError(f"{path}: {reason}")
+        if doubt := problem(trace, setup, home.config.protocol.min_response):
+            tell(f"{path} would be invalid: {doubt}")
+        names, values = feature_names(setup, method), extract(trace, setup, method).tolist()
+        if as_json:
+            emit(
+                {
+                    "file": str(path),
+                    "features": dict(zip(names, values, strict=True)),
+                    "problem": doubt,
+                }
+            )
+            continue
+        if header is None:
+            writer.writerow(["id", *(header := names)])
+        elif names != header:
+            raise EnoseError(f"{path} does not have the same features as {files[0]}")
+        writer.writerow([f"./{path.name}" if path.name[0] in "=+-@" else path.name, *values])
+
+
+@click.command()
+@click.argument("files", nargs=-1, required=True, type=FILE)
+@with_home
+@method_options
+@trace_options
+@click.option(
+    "--library", "table", type=FILE, help="A table to use in place of the stored library."
+)
+@json_option
+def classify(
+    home: Home, reading: "Reading", files: list[Path], table: Path | None, as_json: bool
+) -> None:
+    """Say what recordings are, or a table's rows."""
+    from edge.analyst import Analyst
+    from edge.conformal.library import Library
+    from edge.features import feature_names
+    from edge.files.recordings import read_recording
+    from edge.files.tables import read_rows, read_table
+    from edge.provenance import stamp
+
+    analyst, method, unit = Analyst(home.store, home.config), home.config.method, home.unit
+    library = Library(read_table(table), method) if table else analyst.library
+    names = list(library.samples.names)
+    for path in progress(files, len(files), "classifying"):
+        if rows := read_rows(path, names):
+            for id, x in progress(zip(*rows, strict=True), len(rows[0]), path.name):
+                show(stamp(library.assess(x), id, unit, None, source=f"{path.name}:{id}"), as_json)
+            continue
+        trace, setup, _ = read_recording(path, reading)
+        if not table:
+            assessment = analyst.assess(trace, setup)
+        elif problem := analyst.problem(trace, setup):
+            assessment = library.declined(Verdict.INVALID, problem)
+        elif (own := feature_names(setup, method)) != names:
+            raise EnoseError(
+                f"{path} gives {len(own)} features like {own[0]}, but {table} has {len(names)} "
+                f"like {names[0]}: make the table with `enose features`"
+            )
+        else:
+            assessment = library.assess(analyst.features(trace, setup))
+        show(stamp(assessment, new_id(), unit, setup, source=path.name), as_json)
+
+
+COMMANDS = (features, classify)

@@ -1,0 +1,82 @@
+"""`enose doctor`: check everything, and say what to fix."""
+
+import sys
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import click
+
+from edge.cli.home import Home
+from edge.cli.hosting import Hardware, on_termination
+from edge.cli.operate import hardware_options
+from edge.cli.output import emit, json_option
+from edge.errors import EnoseError
+from edge.records import Phase
+from hal import HardwareError
+
+if TYPE_CHECKING:
+    from edge.unit.diagnosis import Finding
+
+
+@click.command()
+@hardware_options
+@json_option
+def doctor(home: Home, hardware: Hardware, as_json: bool) -> None:
+    """Check the wiring, the store and the library, and say what to fix."""
+    on_termination(lambda: sys.exit(130))
+    findings = [*_hardware(home, hardware), *_storage(home, hardware)]
+    for finding in findings:
+        if as_json:
+            emit(finding._asdict())
+        else:
+            click.echo(f"{'ok ' if finding.ok else 'FIX'}  {finding.check}: {finding.detail}")
+    if failed := [finding.check for finding in findings if not finding.ok]:
+        raise EnoseError(f"to fix: {', '.join(failed)}")
+
+
+def _hardware(home: Home, hardware: Hardware) -> Iterator["Finding"]:
+    from edge.cli.rig import open_rig
+    from edge.unit.diagnosis import Finding, examine
+
+    if not (lock := home.claim_hardware()):
+        status = home.store.fleet.statuses().get(home.unit)
+        if status and status.state is Phase.FAULT:
+            yield Finding("service", False, status.detail)
+        else:
+            state = status.state if status else "starting"
+            yield Finding(
+                "service", True, f"{state}; stop it to have each sensor and the pumps tested"
+            )
+        return
+    try:
+        with lock, open_rig(home.config, sim=hardware.sim) as wired:
+            yield from examine(wired.rig, home.config.setup())
+    except HardwareError as error:
+        yield Finding("hardware", False, str(error))
+
+
+def _storage(home: Home, hardware: Hardware) -> Iterator["Finding"]:
+    from sqlalchemy import text
+
+    from edge.analyst import mismatch
+    from edge.unit.diagnosis import Finding
+    from edge.unit.disk import free_mb
+
+    try:
+        verdict = home.store.db.value(text("PRAGMA quick_check"))
+    except EnoseError as error:
+        verdict = str(error)
+    if verdict != "ok":
+        yield Finding("store", False, f"{verdict}: restore a backup, or move the file away")
+        return
+    free, needed = free_mb(home.store), home.config.storage.min_free_mb
+    yield Finding("store", free >= needed, f"intact, {free} MB free of the {needed} needed")
+    setups = home.store.library.setups()
+    simulated = hardware.sim or (
+        home.service_is_running() and any(s.origin == "simulated" for s in setups)
+    )
+    refusal = mismatch(setups, home.config.setup(simulated=simulated))
+    yield Finding("library", not refusal, refusal or f"{home.store.library.stamp()[0]} samples")
+
+
+COMMANDS = (doctor,)

@@ -1,0 +1,93 @@
+"""The folder that holds a unit's or a hub's configuration and data."""
+
+import logging
+import os
+from contextlib import AbstractContextManager
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from msgspec.structs import replace
+
+from edge import config
+from edge.errors import EnoseError
+from edge.records import new_id
+
+if TYPE_CHECKING:
+    from edge.store import Store
+
+log = logging.getLogger(__name__)
+
+
+class Home:
+    def __init__(self, path: Path | None = None) -> None:
+        # Absolute, because lgpio may change the working directory.
+        self.path = Path(path or os.environ.get("ENOSE_HOME") or "~/.enose").expanduser().resolve()
+        self.config = config.load(self.path / "enose.toml")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if "store" in self.__dict__:
+            self.store.close()
+
+    def override(self, section: str, **values: Any) -> None:
+        """Apply the command-line options that were given."""
+        given = {key: value for key, value in values.items() if value is not None}
+        changed = replace(getattr(self.config, section), **given)
+        self.config = replace(self.config, **{section: changed})
+
+    @cached_property
+    def store(self) -> "Store":
+        from edge.store import Store
+
+        self.path.mkdir(parents=True, exist_ok=True)
+        return Store(self.path / "enose.db")
+
+    @property
+    def unit(self) -> str:
+        """As the service last ran, since it may have been given --unit."""
+        return self.store.db.get("unit") or self.configured_unit
+
+    @property
+    def configured_unit(self) -> str:
+        # Not the host name: every new Pi has the same one.
+        known = self.config.unit or self.store.db.get("unit")
+        return known or f"enose-{str(self.store.db.get('identity'))[:6]}"
+
+    def claim_hardware(self, wait_s: float = 0.2) -> AbstractContextManager[object] | None:
+        """The lock that makes this process the service, or None if another one is."""
+        from filelock import FileLock, Timeout
+
+        self.path.mkdir(parents=True, exist_ok=True)
+        try:  # the wait outlasts another process that is only looking
+            return FileLock(self.path / "hardware.lock", thread_local=False).acquire(wait_s)
+        except Timeout:
+            return None
+
+    def service_is_running(self) -> bool:
+        if lock := self.claim_hardware(wait_s=0):
+            with lock:
+                return False
+        return True
+
+    def open_or_set_aside(self) -> None:
+        """A headless unit must start even if its card has ruined the database."""
+        from edge.store.database import CorruptStoreError
+
+        try:
+            self.store.db.get("identity")
+        except CorruptStoreError as error:
+            aside = self.path / f"corrupt-{new_id()[:6]}"
+            aside.mkdir()
+            for file in self.path.glob("enose.db*"):
+                file.rename(aside / file.name)
+            log.error("%s; it is kept in %s, and the library starts empty", error, aside)
+
+
+def check_name(name: str) -> str:
+    try:
+        return str(config.parse({"unit": name}).unit)
+    except EnoseError as error:
+        raise EnoseError(f"--{error}") from error

@@ -1,0 +1,129 @@
+"""Commands on what is stored: results and the library."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+from msgspec.structs import replace
+
+from edge.cli.home import Home
+from edge.cli.options import FILE, trace_options, with_home
+from edge.cli.output import emit, json_option, progress, result_line, show, table, tell
+from edge.errors import EnoseError
+from edge.records import Verdict, clean_label
+
+if TYPE_CHECKING:
+    from edge.files.recordings import Reading
+
+
+@click.command()
+@with_home
+@click.option("--last", type=click.IntRange(1, 10**9), metavar="N", help="Only the newest N.")
+@click.option("--search", default="", help="Only those that hold these words.")
+@json_option
+def results(home: Home, last: int | None, search: str, as_json: bool) -> None:
+    """List the stored results, the oldest first."""
+    records = home.store.records
+    page = records.page(last or 10**9, search=search) if last or search else None
+    for result in records if page is None else [result for _, result in reversed(page)]:
+        if as_json:
+            emit(result)
+        else:
+            name = f"{result.id[:8]}  " if result.source else ""
+            click.echo(f"{result.time[:16]}  {result.unit}  {name}{result_line(result)}")
+
+
+@click.command()
+@with_home
+@json_option
+def library(home: Home, as_json: bool) -> None:
+    """Show what the library holds."""
+    from edge.conformal.library import samples_needed
+
+    counts, method = home.store.library.counts(), home.config.method
+    size = sum(samples for samples, _ in counts.values())
+    missing = max(0, samples_needed(min(method.significance, method.novelty)) - size)
+    if as_json:
+        classes = {label: {"samples": n, "specimens": m} for label, (n, m) in counts.items()}
+        emit({"size": size, "classes": classes, "samples_needed": missing})
+        return
+    table(["label", "samples", "specimens"], [(label, *count) for label, count in counts.items()])
+    click.echo(f"{size} samples" + (f"; teach {missing} more for every verdict" if missing else ""))
+
+
+@click.command()
+@click.argument("id")
+@click.argument("label")
+@with_home
+@click.option("--specimen", help="The bottle or lot that the sample came from.")
+@json_option
+def label(home: Home, id: str, label: str, specimen: str | None, as_json: bool) -> None:
+    """Say what a stored measurement really was, so that the library learns it."""
+    result = home.store.records.find(id)
+
+    from edge.analyst import Analyst
+
+    show(Analyst(home.store, home.config).label(result, label, specimen), as_json)
+
+
+@click.command()
+@click.argument("ids", nargs=-1)
+@with_home
+@click.option("--all", "everything", is_flag=True, help="Empty the library.")
+def forget(home: Home, ids: list[str], everything: bool) -> None:
+    """Take samples out of the library. Their results and traces are kept."""
+    if bool(ids) == everything:
+        raise click.UsageError("give some ids, or --all")
+    records = home.store.records
+    chosen = [
+        result for result in (records if everything else map(records.find, ids)) if result.taught
+    ]
+    records.revise([result.id for result in chosen], lambda result: replace(result, taught=None))
+    tell(f"forgot {len(chosen)} samples")
+
+
+@click.command("import")
+@click.argument("files", nargs=-1, type=FILE)
+@with_home
+@trace_options
+@click.option("--label", help="Add the files to the library under this label.")
+@click.option("--specimen", help="The bottle or lot that the files come from.")
+@click.option("--manifest", type=FILE, help="A table of file, label and optionally specimen.")
+@json_option
+def import_(
+    home: Home,
+    reading: "Reading",
+    files: list[Path],
+    label: str | None,
+    specimen: str | None,
+    manifest: Path | None,
+    as_json: bool,
+) -> None:
+    """Store recordings: all of them or, if one cannot be read, none."""
+    if bool(files) == bool(manifest) or (manifest and (label or specimen)):
+        raise click.UsageError("give either files, or --manifest alone")
+
+    from edge.files.tables import Listed, read_manifest
+    from edge.importing import Importer
+
+    label = None if label is None else clean_label(label)
+    specimen = None if specimen is None else clean_label(specimen, "specimen")
+    listed = read_manifest(manifest) if manifest else [Listed(f, label, specimen) for f in files]
+    importer = Importer(home.store, home.config, home.unit, reading)
+    for entry in progress(listed, len(listed), "reading"):
+        importer.read(entry)
+    stored = importer.commit()
+
+    for understood, count in importer.understood.items():
+        tell(f"{count} × {understood}")
+    invalid = [result for result in stored if result.verdict is Verdict.INVALID]
+    for result in stored:
+        if as_json or not result.taught:
+            show(result, as_json)
+    learned = sum(result.taught is not None for result in stored)
+    tell(f"stored {len(stored)}, learned {learned}, already stored {len(listed) - len(stored)}")
+    if invalid and len(invalid) == len(listed):
+        raise EnoseError(f"nothing passed the checks: {invalid[0].reason}")
+
+
+COMMANDS = (results, library, label, forget, import_)

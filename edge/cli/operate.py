@@ -1,0 +1,139 @@
+"""Commands that run the instrument."""
+
+import functools
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import click
+from msgspec.structs import replace
+
+from edge.cli import remote
+from edge.cli.home import Home, check_name
+from edge.cli.hosting import Hardware, hosted, on_termination
+from edge.cli.output import json_option, show, tell
+from edge.errors import EnoseError
+from edge.records import Action, Result, Status, Verdict, clean_label, command
+
+
+def hardware_options(function: Callable[..., None]) -> Callable[..., None]:
+    """Passes `home` and `hardware` in place of the options that choose the hardware."""
+
+    @click.option("--sim", is_flag=True, help="Use the simulator beneath the real drivers.")
+    @click.option("--speed", type=click.FloatRange(0, min_open=True), default=1.0, metavar="X",
+                  help="Run a simulation or replay X times as fast.")  # fmt: skip
+    @click.option("--seed", type=click.IntRange(0), help="Seed the simulator.")
+    @click.option("--odour", metavar="NAME", help="What the simulated operator injects.")
+    @click.option("--replay", multiple=True, type=click.Path(exists=True, path_type=Path),
+                  help="Play a recording; with --sim, through the emulated chips.")  # fmt: skip
+    @functools.wraps(function)
+    def wrapper(
+        sim: bool,
+        speed: float,
+        seed: int | None,
+        odour: str | None,
+        replay: list[Path],
+        **rest: Any,
+    ) -> None:
+        with Home() as home:
+            files = [*replay] or [home.path / file for file in home.config.replay.files]
+            home.override("replay", files=tuple(str(file.resolve()) for file in files))
+            if replay and not sim:
+                home.override("rig", backend="replay")
+            function(home=home, hardware=Hardware(sim, speed, seed, odour), **rest)
+
+    return wrapper
+
+
+@click.command()
+@hardware_options
+@click.option("--presses", type=click.IntRange(0), default=0, help="Press the simulated button.")
+@click.option("--unit", metavar="ID", help="This unit's name in results and topics.")
+@json_option
+def run(home: Home, hardware: Hardware, presses: int, unit: str | None, as_json: bool) -> None:
+    """Run the service until it is signalled."""
+    if presses and not hardware.sim:
+        raise EnoseError("--presses needs --sim")
+    if unit is not None:
+        home.config = replace(home.config, unit=check_name(unit))
+    if not (lock := home.claim_hardware(wait_s=1)):
+        raise EnoseError(f"a service is already running in {home.path}")
+    on_termination(sys.exit)
+    states = [""]
+
+    def report(news: object) -> None:
+        with suppress(OSError):  # a closed terminal must not stop the unit
+            if isinstance(news, Result):
+                show(news, as_json)
+            elif isinstance(news, Status) and states[0] != (state := f"{news.state} {news.detail}"):
+                states[0] = state
+                tell(state.strip())
+
+    with lock, hosted(home, hardware) as (service, bench):
+        service.listeners.append(report)
+        on_termination(service.stop)
+        if bench:
+            bench.presses = presses
+            if sys.stdin and sys.stdin.isatty():
+                from hal.keyboard import KeyboardPanel
+
+                tell("Enter presses the button; a, then Enter, holds it")
+                KeyboardPanel().listen(bench.press)
+        service.run()
+
+
+@click.command()
+@hardware_options
+@click.option("--specimen", help="The bottle or lot that the sample comes from.")
+@json_option
+def measure(home: Home, hardware: Hardware, specimen: str | None, as_json: bool) -> None:
+    """Measure one sample and say what it is."""
+    _measure(home, hardware, "measure", 1, as_json, specimen=specimen)
+
+
+@click.command()
+@click.argument("label")
+@hardware_options
+@click.option("--repeats", type=click.IntRange(1), default=1, help="Measure this many times.")
+@click.option("--specimen", help="The bottle or lot that the sample comes from.")
+@json_option
+def teach(
+    home: Home, hardware: Hardware, label: str, repeats: int, specimen: str | None, as_json: bool
+) -> None:
+    """Measure a known sample and add it to the library."""
+    _measure(home, hardware, "teach", repeats, as_json, label=label, specimen=specimen)
+
+
+@click.command()
+def abort() -> None:
+    """Stop the measurement that is running."""
+    with Home() as home:
+        if not home.service_is_running():
+            raise EnoseError("the service is not running")
+        tell(f"aborted {remote.send(home, command('abort'))[:8]}")
+
+
+def _measure(
+    home: Home, hardware: Hardware, action: Action, repeats: int, as_json: bool, **names: str | None
+) -> None:
+    details: dict[str, Any] = {
+        key: clean_label(name, key) for key, name in names.items() if name is not None
+    }
+    on_termination(lambda: sys.exit(130))
+    with remote.service_of(home, hardware):
+        for _ in range(repeats):
+            id = remote.send(home, command(action, **details))
+            try:
+                result = remote.follow(home, id)
+            except SystemExit:
+                with suppress(EnoseError):
+                    remote.send(home, command("abort"))
+                raise
+            show(result, as_json)
+            if result.verdict is Verdict.INVALID:
+                sys.exit(1)
+
+
+COMMANDS = (run, measure, teach, abort)

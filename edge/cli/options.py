@@ -1,0 +1,79 @@
+"""Options that several commands share."""
+
+import functools
+import math
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from edge.cli.home import Home
+
+if TYPE_CHECKING:
+    from edge.files.recordings import Reading
+
+FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+Callback = Callable[..., None]
+
+
+class Between(click.FloatRange):
+    """An open interval. Click's own range lets NaN through."""
+
+    def __init__(self, low: float, high: float) -> None:
+        super().__init__(low, high, min_open=True, max_open=True)
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        number = super().convert(value, param, ctx)
+        return self.fail("it is not a number", param, ctx) if math.isnan(number) else number
+
+
+def with_home(function: Callback) -> Callback:
+    @functools.wraps(function)
+    def wrapper(**options: Any) -> None:
+        with Home() as home:
+            function(home=home, **options)
+
+    return wrapper
+
+
+def method_options(function: Callback) -> Callback:
+    """Goes beneath `with_home`, and overrides the configured method."""
+
+    @click.option("--method", type=click.Choice(["paper"]), help="paper: exactly as published.")
+    @click.option("--k", type=click.IntRange(1, 100), help="Neighbours in the nonconformity score.")
+    @click.option("--significance", type=Between(0, 1), metavar="E", help="Error rate to allow.")
+    @functools.wraps(function)
+    def wrapper(home: Home, method: str, k: int, significance: float, **rest: Any) -> None:
+        home.override("method", name=method, k=k, significance=significance)
+        function(home=home, **rest)
+
+    return wrapper
+
+
+def trace_options(function: Callback) -> Callback:
+    """Goes beneath `with_home`, and passes `reading`."""
+
+    @click.option("--rate", type=Between(0, 1e5), metavar="HZ", help="Rows a second.")
+    @click.option("--baseline", type=Between(0.05, 86_400), metavar="SECONDS",
+                  help="Clean air before the injection.")  # fmt: skip
+    @click.option("--channels", metavar="3-8", help="The sensors' columns, from 1.")
+    @click.option("--signal", type=click.Choice(["volts", "ohms", "raw"], case_sensitive=False))
+    @click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark.")
+    @functools.wraps(function)
+    def wrapper(home: Home, rate: float | None, baseline: float | None, **rest: Any) -> None:
+        given = {key: rest.pop(key) for key in ("channels", "signal", "decimal")}
+        function(
+            home=home, reading=_reading(home, rate_hz=rate, baseline_s=baseline, **given), **rest
+        )
+
+    return wrapper
+
+
+def _reading(home: Home, **given: Any) -> "Reading":
+    """What is not given is taken to be as in the library's files, or else as on the rig."""
+    from edge.files.recordings import Reading
+
+    setups = home.store.library.setups() if (home.path / "enose.db").exists() else []
+    usual = next((setup for setup in setups if setup.origin == "file"), home.config.setup())
+    return Reading(usual, **given)

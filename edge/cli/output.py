@@ -1,0 +1,50 @@
+"""Printing for people, and for programs."""
+
+import sys
+from collections.abc import Iterable, Sequence
+from typing import Any, TypeVar
+
+import click
+import msgspec
+
+from edge.records import Result
+from edge.wording import headline
+
+T = TypeVar("T")
+json_option = click.option("--json", "as_json", is_flag=True, help="One JSON object a line.")
+
+
+def emit(item: Any) -> None:
+    click.echo(msgspec.json.encode(item).decode())
+
+
+def tell(message: str) -> None:
+    """Remarks go to standard error, so that they never mix with results."""
+    click.echo(message, err=True)
+
+
+def result_line(result: Result) -> str:
+    parts = [f"{result.source or result.id[:8]}  {headline(result)}"]
+    if result.taught:
+        parts.append(f"taught as {result.taught}")
+    return "; ".join([*parts, *result.notes])
+
+
+def show(result: Result, as_json: bool) -> None:
+    emit(result) if as_json else click.echo(result_line(result))
+
+
+def table(header: Sequence[Any], rows: Iterable[Sequence[Any]]) -> None:
+    cells = [[str(cell) for cell in row] for row in (header, *rows)]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for row in cells:
+        click.echo("  ".join(map(str.ljust, row, widths)).rstrip())
+    click.echo()
+
+
+def progress(items: Iterable[T], total: int, what: str) -> Iterable[T]:
+    """A bar on standard error, once the work has lasted a second."""
+    from tqdm import tqdm
+
+    every_s = 0.2 if sys.stderr.isatty() else 5
+    return tqdm(items, desc=what, total=total, delay=1, mininterval=every_s, leave=False)

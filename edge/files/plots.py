@@ -1,0 +1,82 @@
+"""The paper's figures, from the user's data."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from edge.conformal.studies import Trial
+from edge.errors import EnoseError
+from edge.records import Setup
+from edge.trace import Trace
+
+try:
+    from matplotlib import rc_context
+    from matplotlib.figure import Figure
+except ImportError as error:
+    raise EnoseError('plots need an extra: pip install ".[plot]"') from error
+
+LEVELS = (0.2, 0.15, 0.1)
+_plain_text = rc_context({"text.parse_math": False})  # a label with a $ in it is not a formula
+
+
+@_plain_text
+def response(path: Path, trace: Trace, setup: Setup) -> None:
+    """Figure 3: each sensor's signal over one measurement."""
+    figure, axes = _figure("Sensor responses", "Time (s)", f"Signal ({setup.signal})")
+    for channel, name in enumerate(setup.sensors):
+        style = ("-", "--", ":")[channel // 10 % 3]
+        axes.plot(
+            trace.time_s, trace.values[:, channel], style, lw=1, label=f"{channel + 1} {name}"
+        )
+    axes.axvspan(0, setup.baseline_s, color="0.9", label="baseline")
+    figure.legend(loc="outside right upper", fontsize="small")
+    figure.savefig(path)
+
+
+@_plain_text
+def online(folder: Path, trials: Sequence[Trial]) -> None:
+    """Figures 4 to 6: cumulative errors, multiple and empty predictions."""
+    n = np.arange(1, len(trials) + 1)
+    errors = {level: np.cumsum([trial.errs(level) for trial in trials]) for level in LEVELS}
+    sizes = {level: np.array([trial.set_size(level) for trial in trials]) for level in LEVELS}
+    at_80 = {"errors": errors[0.2], "multiple": np.cumsum(sizes[0.2] > 1)}
+    at_80["empty"] = np.cumsum(sizes[0.2] == 0)
+    figures = {
+        "figure4-online": ("Online prediction at 80 % confidence", at_80),
+        "figure5-validity": (
+            "Errors, and their expected bound (dotted)",
+            {f"{1 - level:.0%}": errors[level] for level in LEVELS},
+        ),
+        "figure6-efficiency": (
+            "Multiple predictions",
+            {f"{1 - level:.0%}": np.cumsum(sizes[level] > 1) for level in LEVELS},
+        ),
+    }
+    for name, (title, curves) in figures.items():
+        figure, axes = _figure(title, "Samples predicted", "Cumulative count")
+        for level, (label, curve) in zip(LEVELS, curves.items(), strict=True):
+            (line,) = axes.plot(n, curve, label=label)
+            if name == "figure5-validity":
+                axes.plot(n, level * n, ":", color=line.get_color())
+        axes.legend()
+        figure.savefig(folder / f"{name}.png")
+
+
+@_plain_text
+def confusion(path: Path, counts: Mapping[str, Mapping[str, int]]) -> None:
+    figure, axes = _figure("Confusion matrix", "Forced prediction", "True label")
+    matrix = np.array([list(row.values()) for row in counts.values()])
+    axes.imshow(matrix, cmap="Blues")
+    axes.set_xticks(range(len(counts)), list(counts), rotation=45, ha="right")
+    axes.set_yticks(range(len(counts)), list(counts))
+    for row, column in np.argwhere(matrix):
+        colour = "white" if matrix[row, column] > matrix.max() / 2 else "black"
+        axes.text(column, row, matrix[row, column], ha="center", va="center", color=colour)
+    figure.savefig(path)
+
+
+def _figure(title: str, x: str, y: str) -> tuple[Figure, Any]:
+    figure = Figure(figsize=(8, 5), dpi=120, layout="constrained")
+    return figure, figure.add_subplot(title=title, xlabel=x, ylabel=y)

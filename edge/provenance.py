@@ -1,0 +1,25 @@
+"""Stamp an assessment with who made it, and when."""
+
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import asdict
+
+from edge import __version__
+from edge.records import Assessment, Result, Setup
+
+_TIMESYNC = Path("/run/systemd/timesync")
+
+
+def stamp(assessment: Assessment, id: str, unit: str, setup: Setup | None, **more: Any) -> Result:
+    return Result(
+        **asdict(assessment),
+        id=id,
+        unit=unit,
+        time=datetime.now(UTC).isoformat(timespec="seconds"),
+        clock_synced=(_TIMESYNC / "synchronized").exists() if _TIMESYNC.exists() else None,
+        software=__version__,
+        setup=setup,
+        **more,
+    )

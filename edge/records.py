@@ -1,0 +1,171 @@
+"""What the unit stores and says. Plain data, which imports without NumPy."""
+
+import secrets
+import time
+from enum import StrEnum, auto
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct, field
+
+from edge.errors import EnoseError
+
+# Safe as one level of a topic, a URL or a file name.
+Name = Annotated[str, Meta(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$(?!\n)", max_length=64)]
+Label = Annotated[str, Meta(pattern=r"^[^\x00-\x1f\x7f]+$(?!\n)", max_length=200)]
+Fraction = Annotated[float, Meta(ge=0, le=1)]
+Level = Annotated[float, Meta(gt=0, lt=1)]
+Count = Annotated[int, Meta(ge=0, le=2**31 - 1)]
+Seconds = Annotated[float, Meta(ge=0, le=86_400)]
+Action = Literal["measure", "teach", "abort", "label"]
+SignalKind = Literal["volts", "ohms", "raw"]
+
+
+def new_id() -> str:
+    return secrets.token_hex(12)
+
+
+def clean_label(text: str, what: str = "label") -> str:
+    """A name as typed, without the spaces around it."""
+    label = " ".join(text.split())
+    if not 0 < len(label) <= 200 or not label.isprintable():
+        raise EnoseError(f"a {what} must have 1 to 200 printable characters, not {text[:40]!r}")
+    return label
+
+
+class Verdict(StrEnum):
+    IDENTIFIED = auto()
+    AMBIGUOUS = auto()
+    UNKNOWN = auto()
+    INVALID = auto()
+    UNCLASSIFIED = auto()
+
+
+class Phase(StrEnum):
+    WARMING = auto()
+    READY = auto()
+    WASH = auto()
+    BASELINE = auto()
+    INJECT = auto()
+    REACTION = auto()
+    PURGE = auto()
+    FAULT = auto()
+    OFFLINE = auto()
+
+
+class Setup(Struct, frozen=True, kw_only=True):
+    """How a trace was recorded. What a file cannot tell is None."""
+
+    origin: Literal["measured", "simulated", "replayed", "file"]
+    sensors: Annotated[tuple[Label, ...], Meta(min_length=1, max_length=256)]
+    signal: SignalKind
+    rate_hz: Annotated[float, Meta(gt=0)]
+    baseline_s: Seconds
+    duration_s: Seconds
+    reaction_s: Seconds | None = None
+    injection: Literal["syringe", "pump"] | None = None
+    pump_s: Seconds | None = None
+    circuit_v: float = 5.0
+    ceiling_v: float = 5.0  # the highest voltage that the converter reports truly
+    columns: str | None = None  # a file's sensor columns, as in --channels
+
+    def sensor(self, channel: int) -> str:
+        return f"sensor {channel + 1} ({self.sensors[channel]})"
+
+
+class Method(Struct, frozen=True):
+    name: Literal["paper"] = "paper"
+    k: Annotated[int, Meta(ge=1, le=100)] = 1
+    significance: Level = 0.1
+    novelty: Level = 0.05
+
+    def __str__(self) -> str:
+        return f"{self.name}, k={self.k}"
+
+
+class Neighbour(Struct, frozen=True):
+    id: str
+    label: str
+    distance: float
+
+
+class Assessment(Struct, frozen=True, kw_only=True):
+    """What a sample is, and how far to trust that."""
+
+    verdict: Verdict
+    reason: str = ""
+    label: Label | None = None  # the forced prediction, whatever the verdict
+    prediction_set: tuple[Label, ...] = ()
+    p_values: dict[str, Fraction] = field(default_factory=dict)
+    confidence: Fraction | None = None
+    credibility: Fraction | None = None
+    significance: Fraction = 0.1
+    novelty_p: Fraction | None = None
+    neighbours: tuple[Neighbour, ...] = ()
+    notes: tuple[str, ...] = ()
+    method: str = ""
+    library: str = ""  # a fingerprint of the samples and labels that were used
+    library_size: Count = 0
+
+
+class Result(Assessment, frozen=True, kw_only=True):
+    """An assessment with its provenance. Only what people teach it changes afterwards."""
+
+    version: Literal[1] = 1
+    id: Name
+    unit: Name
+    sequence: Count = 0  # its place among the unit's records
+    revision: Count = 0
+    time: str = ""  # UTC, for people to read; nothing is ordered by it
+    clock_synced: bool | None = None
+    software: str = ""
+    source: str = ""  # the file that it was imported from
+    taught: Label | None = None  # the true label, which puts it in the library
+    specimen: Label | None = None
+    setup: Setup | None = None
+    trace_sha256: Annotated[str, Meta(pattern="^[0-9a-f]{64}$")] | None = None
+
+
+class Command(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """An order to a unit, from its button, the command line, MQTT or the page."""
+
+    version: Literal[1] = 1
+    id: Name
+    action: Action
+    expires: float  # Unix time
+    label: Label | None = None
+    specimen: Label | None = None
+    result: Name | None = None  # the one to label
+
+
+def command(action: Action, *, valid_s: float = 30.0, **details: Any) -> Command:
+    return Command(id=new_id(), action=action, expires=time.time() + valid_s, **details)
+
+
+class Reply(Struct, frozen=True, kw_only=True):
+    version: Literal[1] = 1
+    id: Name
+    ok: bool
+    message: str = ""
+    result: Name | None = None  # the id that the measurement will have
+
+
+class Status(Struct, frozen=True, kw_only=True):
+    version: Literal[1] = 1
+    state: Phase
+    detail: str = ""
+    software: str = ""
+    library_size: Count = 0
+    backlog: Count = 0
+    disk_free_mb: Count = 0
+    time: float = 0.0  # the unit's own idea of Unix time
+
+
+class Live(Struct, frozen=True, kw_only=True):
+    """What is new in a running measurement. For watching only: the trace is the record."""
+
+    version: Literal[1] = 1
+    id: Name
+    phase: Phase
+    remaining_s: Seconds  # at most, in this phase
+    time_s: list[float]
+    volts: list[list[float | None]]

@@ -1,0 +1,58 @@
+"""The library is the records that have been taught a label. `unit` picks one of a hub's."""
+
+from typing import Any
+
+import msgspec
+from sqlalchemy import Select, func, select
+
+from edge.records import Result, Setup
+from edge.store.database import Database
+from edge.store.schema import documents, features, records
+
+
+class LibraryRows:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    def stamp(self, unit: str | None = None) -> tuple[int, int]:
+        """Changes whenever the library does."""
+        query = select(func.count(records.c.taught), func.sum(records.c.revision))
+        size, revisions = self._db.rows(query.where(records.c.unit == unit) if unit else query)[0]
+        return size, revisions or 0
+
+    def members(self, kind: str, unit: str | None = None) -> list[Any]:
+        """Rows of id, unit, taught, specimen and the cached vector of this kind, if any."""
+        same = (features.c.id == records.c.id) & (features.c.unit == records.c.unit)
+        query = (
+            select(records.c.id, records.c.unit, records.c.taught, records.c.specimen)
+            .add_columns(features.c.vector)
+            .outerjoin_from(records, features, same & (features.c.kind == kind))
+        )
+        return self._db.rows(_taught(query, unit).order_by(records.c.seq))
+
+    def remember(self, kind: str, vectors: dict[tuple[str, str], bytes]) -> None:
+        rows = [{"kind": kind, "id": i, "unit": u, "vector": v} for (i, u), v in vectors.items()]
+        if rows:
+            with self._db.write() as connection:
+                connection.execute(self._db.insert_new(features), rows)
+
+    def setups(self, unit: str | None = None) -> list[Setup]:
+        """How the first member of each origin was recorded. The rest had to match."""
+        firsts = _taught(select(func.min(records.c.seq)), unit).group_by(records.c.origin)
+        same = (documents.c.id == records.c.id) & (documents.c.unit == records.c.unit)
+        query = select(documents.c.body).join_from(records, documents, same)
+        rows = self._db.rows(query.where(records.c.seq.in_(firsts)).order_by(records.c.seq))
+        results = [msgspec.json.decode(row.body, type=Result) for row in rows]
+        return [result.setup for result in results if result.setup]
+
+    def counts(self, unit: str | None = None) -> dict[str, tuple[int, int]]:
+        """Samples and specimens, by label."""
+        specimen = func.coalesce(records.c.specimen, records.c.id)
+        query = select(records.c.taught, func.count(), func.count(specimen.distinct()))
+        rows = self._db.rows(_taught(query, unit).group_by(records.c.taught))
+        return {label: (samples, specimens) for label, samples, specimens in sorted(rows)}
+
+
+def _taught(query: Select[*tuple[Any, ...]], unit: str | None) -> Select[*tuple[Any, ...]]:
+    query = query.where(records.c.taught.is_not(None))
+    return query.where(records.c.unit == unit) if unit else query

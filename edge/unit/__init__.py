@@ -1,0 +1,1 @@
+"""The instrument: its measurement cycle, and the service around it."""

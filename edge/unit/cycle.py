@@ -1,0 +1,129 @@
+"""One measurement, in the order of the paper's Figure 2. Runs on the hardware thread."""
+
+import threading
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from edge import checks
+from edge.config import Config
+from edge.records import Phase
+from edge.trace import Trace
+from hal import Air, Frame, Rig, Signal
+
+_CUE_S = 5.0
+_STEADY_WINDOW_S = 20.0
+
+
+class Aborted(Exception):
+    pass
+
+
+@dataclass
+class Run:
+    """A measurement's progress. The hardware thread only appends, so others may read it."""
+
+    frames: list[Frame] = field(default_factory=list)
+    abort: threading.Event = field(default_factory=threading.Event)
+    failure: str = ""
+
+    def trace(self) -> Trace | None:
+        frames = self.frames[:]
+        if not frames:
+            return None
+        time_s = np.array([frame.time_s for frame in frames])
+        return Trace(np.round(time_s - time_s[0], 4), np.array([frame.volts for frame in frames]))
+
+
+class Cycle:
+    def __init__(self, rig: Rig, config: Config, on_phase: Callable[[Phase], None]) -> None:
+        self._rig, self._config, self._on_phase = rig, config, on_phase
+        self.phase_ends_at = 0.0  # at the latest
+        self.frames_read = 0
+
+    def warm_up(self, abort: threading.Event) -> None:
+        protocol = self._config.protocol
+        try:
+            self._enter(Phase.WARMING, protocol.warm_up_max_s, Air.CLEAN, Signal.WARMING)
+            self._settle(protocol.warm_up_min_s, protocol.warm_up_max_s, abort)
+        finally:
+            self._rest()
+
+    def measure(self, run: Run) -> None:
+        protocol = self._config.protocol
+        if protocol.injection == "pump":
+            inject_s, inject_air, cue = protocol.pump_s, Air.SAMPLE, Signal.BUSY
+        else:
+            inject_s, inject_air, cue = min(_CUE_S, protocol.reaction_s), Air.STILL, Signal.INJECT
+        try:
+            self._enter(Phase.WASH, protocol.wash_max_s, Air.CLEAN, Signal.BUSY)
+            self._settle(protocol.wash_min_s, protocol.wash_max_s, run.abort)
+            end_s = 0.0
+            for phase, seconds, air, signal in (
+                (Phase.BASELINE, protocol.baseline_s, Air.STILL, Signal.PREPARE),
+                (Phase.INJECT, inject_s, inject_air, cue),
+                (Phase.REACTION, protocol.reaction_s - inject_s, Air.STILL, Signal.BUSY),
+                (Phase.PURGE, protocol.purge_s, Air.CLEAN, Signal.BUSY),
+            ):
+                if seconds:
+                    end_s += seconds
+                    self._enter(phase, seconds, air, signal)
+                    self._record(run, end_s)
+        finally:
+            self._rest()
+
+    def probe(self) -> None:
+        """Read one frame, to notice a lost converter between measurements."""
+        try:
+            self._rig.sampler.start()
+            while self._rig.sampler.read().fault:  # it raises if the fault lasts
+                pass
+            self.frames_read += 1
+        finally:
+            self._rig.sampler.stop()
+
+    def _enter(self, phase: Phase, seconds: float, air: Air, signal: Signal) -> None:
+        self._rig.flow.set(air)
+        self._rig.panel.show(signal)
+        self.phase_ends_at = self._rig.clock.now() + seconds
+        self._on_phase(phase)
+
+    def _settle(self, min_s: float, max_s: float, abort: threading.Event) -> None:
+        """Wait until the baseline is steady, within limits. After `max_s` the checks decide."""
+        protocol = self._config.protocol
+        size = max(3, round(min(_STEADY_WINDOW_S, min_s or 5) * protocol.rate_hz))
+        window: deque[Frame] = deque(maxlen=size)
+        self._rig.sampler.start()
+        began, look_at_s = self._rig.clock.now(), min_s
+        while self._rig.clock.now() - began < max_s:
+            window.append(self._read(abort))
+            if window[-1].time_s - began >= look_at_s and len(window) == size:
+                look_at_s += 2
+                time_s, volts, _ = map(np.array, zip(*window, strict=True))
+                if checks.is_steady(
+                    time_s, volts, self._config.rig.circuit_v, protocol.steady_per_min
+                ):
+                    return
+
+    def _record(self, run: Run, end_s: float) -> None:
+        frames = run.frames
+        if not frames:
+            self._rig.sampler.start()
+            frames.append(self._read(run.abort))
+        last_frame_at = frames[0].time_s + end_s - 1.5 / self._config.protocol.rate_hz
+        while frames[-1].time_s < last_frame_at:
+            frames.append(self._read(run.abort))
+
+    def _read(self, abort: threading.Event) -> Frame:
+        if abort.is_set():
+            raise Aborted
+        self.frames_read += 1
+        return self._rig.sampler.read()
+
+    def _rest(self) -> None:
+        try:
+            self._rig.flow.set(Air.STILL)
+        finally:
+            self._rig.sampler.stop()

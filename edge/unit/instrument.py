@@ -1,0 +1,90 @@
+"""The one thread that touches the hardware. It never waits for disk, network or compiler."""
+
+import queue
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from typing import NamedTuple
+
+from edge.config import Config
+from edge.records import Phase
+from edge.unit.cycle import Aborted, Cycle, Run
+from hal import Air, HardwareError, Rig, Signal
+
+_PROBE_EVERY_S = 1.0
+_LONGEST_RETRY_S = 10.0
+
+
+class Entered(NamedTuple):
+    phase: Phase
+    detail: str = ""
+
+
+class Instrument(threading.Thread):
+    """Takes runs to measure and signals to show. Reports each phase, and each run as it ends."""
+
+    def __init__(self, rig: Rig, config: Config, report: Callable[[Entered | Run], None]) -> None:
+        super().__init__(name="instrument", daemon=True)
+        self.orders: queue.SimpleQueue[Run | Signal | None] = queue.SimpleQueue()
+        self.cycle = Cycle(rig, config, lambda phase: report(Entered(phase)))
+        self._rig, self._report = rig, report
+        self._stopping = threading.Event()
+        self._retry_s = 0.0
+
+    def stop(self) -> None:
+        """The caller aborts any run first."""
+        self._stopping.set()
+        self.orders.put(None)
+        if self.is_alive():
+            self.join(timeout=10)
+
+    def run(self) -> None:
+        while not self._stopping.wait(self._retry_s):
+            try:
+                self._operate()
+            except Aborted:
+                return
+            except HardwareError as error:
+                self._retry_s = min(2 * self._retry_s + 0.25, _LONGEST_RETRY_S)
+                self._rig.panel.show(Signal.FAULT)
+                self._report(Entered(Phase.FAULT, str(error)))
+                self._refuse_orders(str(error))
+
+    def _operate(self) -> None:
+        self._rig.flow.set(Air.STILL)
+        self.cycle.probe()  # no pump starts until the sensors can be read
+        self.cycle.warm_up(self._stopping)
+        self._retry_s = 0.0
+        self._rig.panel.show(Signal.READY)
+        self._report(Entered(Phase.READY))
+        while not self._stopping.is_set():
+            try:
+                order = self.orders.get(timeout=_PROBE_EVERY_S)
+            except queue.Empty:
+                self.cycle.probe()
+                continue
+            if isinstance(order, Signal):
+                self._rig.panel.show(order)
+            elif order:
+                self._measure(order)
+
+    def _measure(self, run: Run) -> None:
+        try:
+            if not run.abort.is_set():
+                self.cycle.measure(run)
+        except Aborted:
+            pass  # whoever aborted it has said why
+        except HardwareError as error:
+            run.failure = str(error)
+            self._report(run)
+            raise
+        self._report(Entered(Phase.READY))
+        self._report(run)
+
+    def _refuse_orders(self, reason: str) -> None:
+        """A run that waited out a fault would start with nobody there."""
+        with suppress(queue.Empty):
+            while True:
+                if isinstance(order := self.orders.get_nowait(), Run):
+                    order.failure = reason
+                    self._report(order)

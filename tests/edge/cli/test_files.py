@@ -1,0 +1,99 @@
+"""Commands that work on files."""
+
+import numpy as np
+import pytest
+
+from tests.support import WINE, blobs, enose, write_recording
+
+TEA, COFFEE = (0.5, 0.3, 0.8, 0.4), (0.8, 0.6, 0.3, 0.4)
+
+
+@pytest.fixture
+def table(tmp_path):
+    samples = blobs(each=12)
+    rows = zip(samples.ids, samples.labels, samples.features, strict=True)
+    lines = [f"{id},{label},{','.join(map(str, x))}" for id, label, x in rows]
+    (tmp_path / "table.csv").write_text("\n".join(["id,label,a,b,c,d", *lines]))
+    return tmp_path / "table.csv"
+
+
+def test_the_paper_s_studies_on_ginseng(data):
+    file = data / "ginseng/features.csv"
+    (report,) = enose("evaluate", file, "--method", "paper", "--samples", "--json")
+    assert (report["n"], len(report["samples"])) == (315, 315)
+    assert report["correct"] in (264, 265)
+    assert 258 <= report["by_k"][-1]["correct"] <= 260
+    assert sum(row[label] for label, row in report["confusion"].items()) == report["correct"]
+    (online,) = enose("evaluate", file, "--method", "paper", "--online", "--json")
+    assert online["n"] == 270
+    assert [row["mean_set_size"] for row in online["by_k"][:3]] == pytest.approx(
+        [1.12, 1.3, 1.57], abs=0.2
+    )
+
+
+def test_wine_goes_through_import_evaluate_and_classify(data):
+    stored = enose("import", "--manifest", data / "wine/manifest.csv", *WINE, "--json")
+    assert sum(result["taught"] is not None for result in stored) == 300
+    (single,) = enose("evaluate", "--method", "paper", "--ignore-specimens", "--json")
+    assert single["verdicts"]["identified"] >= 270
+    (bottles,) = enose("evaluate", "--method", "paper", "--json")
+    assert (bottles["study"], round(bottles["accuracy"], 2)) == ("leave-one-specimen-out", 0.91)
+    results = enose("classify", *[data / "wine" / r["source"] for r in stored], "--json")
+    assert [r["label"] for r in results] == [r["taught"] for r in stored]
+
+
+def test_evaluate_prints_the_tables_and_draws_the_figures(table, tmp_path):
+    trace = write_recording(tmp_path / "trace.csv")
+    text = enose(
+        "evaluate", table, "--samples", "--compare", "--plots", tmp_path / "p", "--trace", trace
+    )
+    assert all(
+        heading in text for heading in ("credibility", "simple k-NN", "multiple (M)", "true \\")
+    )
+    assert [file.read_bytes()[1:4] for file in (tmp_path / "p").iterdir()] == [b"PNG"] * 5
+
+
+def test_initial_rows_are_the_library_and_the_rest_keep_their_order(table):
+    (report,) = enose("evaluate", table, "--online", "--initial", 30, "--samples", "--json")
+    assert [row["id"] for row in report["samples"]] == [f"s{n}" for n in range(30, 36)]
+
+
+def test_classify_matches_a_table_s_columns_by_name(table, tmp_path):
+    x = blobs(each=12).features[1]
+    (tmp_path / "new.csv").write_text(f"d,c,b,a\n{','.join(map(str, x[::-1]))}\n99,99,99,99")
+    near, far = enose("classify", tmp_path / "new.csv", "--library", table, "--json")
+    assert (near["label"], far["verdict"]) == ("c1", "unknown")
+    (tmp_path / "new.csv").write_text("a,b\n1,2")
+    assert "lacks 2" in enose("classify", tmp_path / "new.csv", "--library", table, fails=True)
+
+
+def test_import_label_and_forget(tmp_path):
+    for label, heights in [("Tea", TEA), ("coffee", COFFEE)]:
+        files = [write_recording(tmp_path / f"{label}{n}.csv", heights, n) for n in range(12)]
+        assert len(enose("import", *files, "--label", label, "--json")) == 12
+    assert enose("import", *files, "--label", "coffee", "--json") == []
+    assert "same recording" in enose("import", files[0], "--label", "tea", fails=True)
+    (new,) = enose("import", write_recording(tmp_path / "new.csv", TEA, 99), "--json")
+    assert (new["label"], new["taught"]) == ("Tea", None)
+    assert enose("label", new["id"][:8], "tea", "--json")[0]["taught"] == "Tea"
+    assert enose("library", "--json")[0]["classes"]["Tea"]["samples"] == 13
+    enose("forget", "--all")
+    assert (enose("library", "--json")[0]["size"], len(enose("results", "--json"))) == (0, 25)
+
+
+def test_a_failed_import_changes_nothing(tmp_path):
+    good, other = write_recording(tmp_path / "a.csv"), write_recording(tmp_path / "b.csv", TEA[:3])
+    assert "b.csv: the library is from another rig" in enose(
+        "import", good, other, "--label", "x", fails=True
+    )
+    assert enose("results", "--json") == []
+
+
+def test_features_agree_with_the_python_interface(tmp_path):
+    from edge.features import paper_features
+
+    file = write_recording(tmp_path / "a.csv")
+    (printed,) = enose("features", file, "--method", "paper", "--json")
+    expected = paper_features(5 / np.loadtxt(file, delimiter=",", skiprows=1)[:, 1:] - 1, rate_hz=5)
+    assert list(printed["features"].values()) == pytest.approx(expected.ravel())
+    assert enose("features", file, "--method", "paper").startswith("id,ch01_max,")

@@ -1,0 +1,119 @@
+import re
+
+import numpy as np
+import pytest
+
+from edge.config import Config
+from edge.errors import EnoseError
+from edge.files import sheet
+from edge.files.recordings import Reading, read_recording
+from edge.files.tables import read_manifest, read_table
+
+ROWS = [f"{n / 5},{1.25 + n % 3},{0.5 + n % 7 / 8},41.5" for n in range(30)]
+CLEAN = "\n".join(["time (s),A,B,Humidity", *ROWS, ""])
+TABLE = "id,label,f1,f2\na,人参,1.5,2.25\nb,tea,0.125,-4.5\n"
+AS_SAVED = {
+    "bom and crlf": lambda text: "\ufeff" + text.replace("\n", "\r\n"),
+    "cr": lambda text: text.replace("\n", "\r"),
+    "tabs": lambda text: text.replace(",", "\t"),
+    "decimal commas": lambda text: text.replace(",", ";").replace(".", ","),
+    "quoted decimal commas": lambda text: re.sub(r"(-?\d+)\.(\d+)", r'"\1,\2"', text),
+    "title and empty rows": lambda text: "Run 7, by the window\n\n" + text.replace("\n", "\n,,\n"),
+    "padding": lambda text: text.replace(",", " , ").replace("\n", " ,\n"),
+    "upper case header": lambda text: text.split("\n")[0].upper() + text[text.index("\n") :],
+}
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(text):
+        (tmp_path / "file.csv").write_bytes(text.encode() if isinstance(text, str) else text)
+        return tmp_path / "file.csv"
+
+    return save
+
+
+def read(path, **options):
+    return read_recording(path, Reading(Config().setup(), **options))
+
+
+@pytest.mark.parametrize("way", AS_SAVED)
+def test_files_read_the_same_however_they_are_saved(saved, way):
+    trace, setup, understood = read(saved(AS_SAVED[way](CLEAN)))
+    assert trace.values.tolist() == [[1.25 + n % 3, 0.5 + n % 7 / 8] for n in range(30)]
+    assert (setup.rate_hz, setup.sensors, setup.signal) == (5, ("A", "B"), "volts")
+    assert "column 4 (humidity) is left out" in understood
+    table = read_table(saved(AS_SAVED[way](TABLE)))
+    assert (table.features.tolist(), table.labels) == (
+        [[1.5, 2.25], [0.125, -4.5]],
+        ["人参", "tea"],
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "spell"),
+    [
+        ("elapsed_ms", lambda n: 2000 * n),
+        (
+            "Timestamp",
+            lambda n: (
+                f"31/12/2026 23:59:{50 + 2 * n}" if n < 5 else f"1/1/2027 0:00:{2 * n - 10:02}"
+            ),
+        ),
+        ("when", lambda n: f"2027-01-02T10:00:{2 * n:02}Z"),
+    ],
+)
+def test_times_give_the_rate(saved, name, spell):
+    text = f"{name},A\n" + "".join(f"{spell(n)},{1 + n % 3}\n" for n in range(20))
+    assert read(saved(text)).trace.time_s.tolist() == list(range(0, 40, 2))
+
+
+def test_an_unnamed_counter_is_no_sensor(saved):
+    recording = read(saved("".join(f"{n}  {900 + n % 4} {70 + n % 3}\n" for n in range(20))))
+    assert (recording.setup.columns, recording.setup.signal) == ("2-3", "raw")
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "message"),
+    [
+        ("", {}, "is empty"),
+        ("just\nwords", {}, "rows of numbers"),
+        (CLEAN.encode("utf-16"), {}, "not UTF-8"),
+        (CLEAN.replace("0.2,2.25", "0.2,oops"), {}, "line 3: 'oops' in column 2"),
+        (CLEAN.replace("0.2,2.25", "0.0,2.25"), {}, "line 3: .* set --rate"),
+        (CLEAN.replace("0.2,2.25", "0.2,2,25"), {}, "line 3: 5 cells"),
+        (CLEAN, {"channels": "2-9"}, "has 4 columns"),
+        (CLEAN, {"channels": "0"}, "columns from 1"),
+        ("1,234\t2,345\n" * 9, {}, "decimal comma or a thousands separator"),
+    ],
+)
+def test_a_bad_or_ambiguous_recording_names_the_cause(saved, content, options, message):
+    with pytest.raises(EnoseError, match=message):
+        read(saved(content), **options)
+
+
+@pytest.mark.parametrize(
+    ("reader", "text", "message"),
+    [
+        (read_table, "a,b\n1,2", "header row with label"),
+        (read_table, "label,f\nx,1\ny,", "line 3: f is missing"),
+        (read_table, "label,f\n,1", "line 2: a label"),
+        (read_table, "label,f,F\nx,1,2", "two columns"),
+        (read_manifest, "file,label\nabsent.csv,x", "line 2: there is no file"),
+    ],
+)
+def test_a_bad_table_names_the_line(saved, reader, text, message):
+    with pytest.raises(EnoseError, match=message):
+        reader(saved(text))
+
+
+def test_an_oversized_file_is_refused_unread(saved):
+    path = saved("")
+    with path.open("wb") as file:
+        file.truncate(sheet.MAX_BYTES + 1)
+    with pytest.raises(EnoseError, match="over the limit"):
+        read(path)
+
+
+def test_an_empty_cell_is_a_lost_reading(saved):
+    assert np.isnan(read(saved(CLEAN.replace("0.2,2.25", "0.2,"))).trace.values[1, 0])
