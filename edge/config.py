@@ -15,6 +15,7 @@ from edge.records import Label, Level, Method, Name, Seconds, Setup
 
 Duration = Annotated[float, Meta(gt=0, le=86_400)]
 Volts = Annotated[float, Meta(gt=0, le=24)]
+Port = Annotated[int, Meta(ge=0, le=65535)]
 Pin = Annotated[int, Meta(ge=4, le=27)]  # 0 to 3 belong to the EEPROM and I2C
 
 _PAPER_TYPES = (800, 813, 813, 816, 821, 822, 822, 826, 830, 832, 800, 2620, 2600, 2602, 2610, 2611)
@@ -80,6 +81,28 @@ class Protocol(Struct, frozen=True):
         return self.baseline_s + self.reaction_s + self.purge_s
 
 
+class Mqtt(Struct, frozen=True):
+    broker: str | None = None
+    username: str | None = None
+    password: str | None = None
+    ca_file: str | None = None
+    cert_file: str | None = None
+    key_file: str | None = None
+    home_assistant: bool = False
+
+
+class Page(Struct, frozen=True):
+    enabled: bool = True
+    host: str = "127.0.0.1"
+    port: Port | None = None
+    password: Annotated[str, Meta(min_length=8)] | None = None
+
+
+class Hub(Struct, frozen=True):
+    database: str | None = None
+    mqtt_port: Port = 1883
+
+
 class Storage(Struct, frozen=True):
     min_free_mb: Annotated[int, Meta(ge=1)] = 100
 
@@ -94,6 +117,9 @@ class Config(Struct, frozen=True):
     protocol: Protocol = Protocol()
     method: Method = Method()
     storage: Storage = Storage()
+    mqtt: Mqtt = Mqtt()
+    page: Page = Page()
+    hub: Hub = Hub()
 
     def setup(self, *, simulated: bool = False) -> Setup:
         """How this rig records."""

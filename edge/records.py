@@ -12,6 +12,7 @@ from edge.errors import EnoseError
 # Safe as one level of a topic, a URL or a file name.
 Name = Annotated[str, Meta(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$(?!\n)", max_length=64)]
 Label = Annotated[str, Meta(pattern=r"^[^\x00-\x1f\x7f]+$(?!\n)", max_length=200)]
+Sha256 = Annotated[str, Meta(pattern="^[0-9a-f]{64}$")]
 Fraction = Annotated[float, Meta(ge=0, le=1)]
 Level = Annotated[float, Meta(gt=0, lt=1)]
 Count = Annotated[int, Meta(ge=0, le=2**31 - 1)]
@@ -122,10 +123,10 @@ class Result(Assessment, frozen=True, kw_only=True):
     taught: Label | None = None  # the true label, which puts it in the library
     specimen: Label | None = None
     setup: Setup | None = None
-    trace_sha256: Annotated[str, Meta(pattern="^[0-9a-f]{64}$")] | None = None
+    trace_sha256: Sha256 | None = None
 
 
-class Command(Struct, frozen=True, kw_only=True, omit_defaults=True):
+class Command(Struct, frozen=True, kw_only=True):
     """An order to a unit, from its button, the command line, MQTT or the page."""
 
     version: Literal[1] = 1
@@ -167,5 +168,8 @@ class Live(Struct, frozen=True, kw_only=True):
     id: Name
     phase: Phase
     remaining_s: Seconds  # at most, in this phase
-    time_s: list[float]
-    volts: list[list[float | None]]
+    time_s: list[Seconds]
+    volts: list[Annotated[list[float | None], Meta(max_length=256)]]
+
+
+News = Status | Live | Reply | Result | Command  # a Command here is one that was just accepted

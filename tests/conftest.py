@@ -1,8 +1,9 @@
 import pytest
 from hypothesis import settings
 
+from edge.cli.home import Home
 from edge.store import Store
-from tests import support
+from tests import servers, support
 
 settings.register_profile("quick", derandomize=True, deadline=None, database=None, max_examples=150)
 settings.load_profile("quick")
@@ -34,3 +35,28 @@ def data():
 def spawn():
     with support.Processes() as processes:
         yield processes.spawn
+
+
+@pytest.fixture
+def mosquitto(tmp_path):
+    with servers.Mosquitto(tmp_path) as broker:
+        yield broker
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with servers.postgres() as create_database:
+        yield create_database
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def hub_home(request, tmp_path):
+    """A hub's folder, on each database in turn."""
+    path = tmp_path / "hub"
+    path.mkdir()
+    text = "[page]\nport = 0\n"
+    if request.param == "postgresql":
+        text += f'[hub]\ndatabase = "{request.getfixturevalue("postgres")()}"\n'
+    (path / "enose.toml").write_text(text)
+    with Home(path) as opened:
+        yield opened

@@ -2,25 +2,29 @@
 
 import logging
 import math
+import sys
 import tempfile
+import time
 from pathlib import Path
 
 import click
 
+from edge import config
 from edge.cli import remote
 from edge.cli.home import Home
-from edge.cli.hosting import Hardware
+from edge.cli.hosting import Hardware, on_termination
+from edge.cli.hub import running_hub
+from edge.cli.options import port_option
 from edge.cli.output import emit, json_option, progress, result_line, tell
-from edge.records import command
+from edge.errors import EnoseError
+from edge.records import Result, command
 
 # A short protocol at a low rate, so that a day's work at the bench takes seconds.
-_CONFIG = """\
-unit = "demo"
-[protocol]
-rate_hz = 2
-reaction_s = 60
-purge_s = 30
-"""
+_SETTINGS = {
+    "unit": "demo",
+    "protocol": {"rate_hz": 2, "reaction_s": 60, "purge_s": 30},
+    "hub": {"mqtt_port": 0},
+}
 _EACH = 6
 _TRIED = (
     "korean-red-jian",
@@ -33,27 +37,48 @@ _TRIED = (
 
 
 @click.command()
+@click.option("--serve", is_flag=True, help="Stay up afterwards, to show the page.")
+@port_option
 @json_option
-def demo(as_json: bool) -> None:
-    """Teach a simulated unit nine ginsengs, then try it on those and on strangers."""
-    from hal.sim.odours import GINSENGS
-
+def demo(serve: bool, port: int | None, as_json: bool) -> None:
+    """Teach a simulated unit nine ginsengs, try it, and read the results from a hub."""
     logging.getLogger("edge").setLevel(logging.WARNING)
     tell("Everything here is simulated, beneath the real ADS1115 and GPIO drivers.")
-    with tempfile.TemporaryDirectory(prefix="enose-demo-") as scratch:
-        Path(scratch, "enose.toml").write_text(_CONFIG)
+    on_termination(sys.exit)
+    with tempfile.TemporaryDirectory(prefix="enose-demo-") as scratch, Home(Path(scratch)) as home:
+        home.config = config.parse(_SETTINGS)
+        home.override("page", enabled=serve, port=port)
         hardware = Hardware(sim=True, speed=math.inf, seed=1)
-        with Home(Path(scratch)) as home, remote.service_of(home, hardware):
-            tell(f"Teaching {len(GINSENGS)} ginsengs, {_EACH} samples each")
-            for name in progress(GINSENGS * _EACH, len(GINSENGS) * _EACH, "teaching"):
-                remote.follow(home, remote.send(home, command("teach", label=name)), prompt=False)
+        with running_hub(home), remote.service_of(home, hardware):
+            _teach(home)
             for name in _TRIED:
                 # On the simulator, a command's label tells the operator what to inject.
-                id = remote.send(home, command("measure", label=name))
-                result = remote.follow(home, id, prompt=False)
+                result = _at_hub(home, remote.send(home, command("measure", label=name)))
                 emit(result) if as_json else click.echo(
                     f"\nInjecting {name}\n  {result_line(result)}"
                 )
+            tell("\nEach result went over MQTT, and was read back from the hub.")
+            if serve:
+                tell("The page is still up. Ctrl-C ends the demo.")
+            while serve:
+                time.sleep(1)
+
+
+def _teach(home: Home) -> None:
+    from hal.sim.odours import GINSENGS
+
+    tell(f"Teaching {len(GINSENGS)} ginsengs, {_EACH} samples each")
+    for name in progress(GINSENGS * _EACH, len(GINSENGS) * _EACH, "teaching"):
+        remote.follow(home, remote.send(home, command("teach", label=name)), prompt=False)
+
+
+def _at_hub(home: Home, id: str) -> Result:
+    deadline = time.monotonic() + 60
+    while not (result := home.hub_store.records.get(id)):
+        if time.monotonic() > deadline:
+            raise EnoseError("the result did not reach the hub")
+        time.sleep(0.02)
+    return result
 
 
 COMMANDS = (demo,)

@@ -11,7 +11,7 @@ from edge.cli.hosting import Hardware, on_termination
 from edge.cli.operate import hardware_options
 from edge.cli.output import emit, json_option
 from edge.errors import EnoseError
-from edge.records import Phase
+from edge.records import Phase, new_id
 from hal import HardwareError
 
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 def doctor(home: Home, hardware: Hardware, as_json: bool) -> None:
     """Check the wiring, the store and the library, and say what to fix."""
     on_termination(lambda: sys.exit(130))
-    findings = [*_hardware(home, hardware), *_storage(home, hardware)]
+    findings = [*_hardware(home, hardware), *_storage(home, hardware), *_broker(home)]
     for finding in findings:
         if as_json:
             emit(finding._asdict())
@@ -77,6 +77,21 @@ def _storage(home: Home, hardware: Hardware) -> Iterator["Finding"]:
     )
     refusal = mismatch(setups, home.config.setup(simulated=simulated))
     yield Finding("library", not refusal, refusal or f"{home.store.library.stamp()[0]} samples")
+
+
+def _broker(home: Home) -> Iterator["Finding"]:
+    from edge.link.session import Broker, LinkError
+    from edge.unit.diagnosis import Finding
+
+    if home.config.mqtt.broker:
+        broker = Broker(home.mqtt)
+        try:
+            broker.connect(f"enose-doctor-{new_id()}", {}).close()
+            yield Finding(
+                "broker", True, f"{broker} answers; {len(home.store.outbox)} records wait"
+            )
+        except LinkError as error:
+            yield Finding("broker", False, f"{broker}: {error}")
 
 
 COMMANDS = (doctor,)

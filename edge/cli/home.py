@@ -29,8 +29,8 @@ class Home:
         return self
 
     def __exit__(self, *_: object) -> None:
-        if "store" in self.__dict__:
-            self.store.close()
+        for opened in {"store", "hub_store"} & set(self.__dict__):
+            getattr(self, opened).close()
 
     def override(self, section: str, **values: Any) -> None:
         """Apply the command-line options that were given."""
@@ -44,6 +44,31 @@ class Home:
 
         self.path.mkdir(parents=True, exist_ok=True)
         return Store(self.path / "enose.db")
+
+    @cached_property
+    def hub_store(self) -> "Store":
+        """Never the unit's own file: a unit prunes what it believes a hub holds."""
+        from edge.store import Store
+
+        self.path.mkdir(parents=True, exist_ok=True)
+        return Store(self.config.hub.database or self.path / "hub.db")
+
+    def chosen_store(self, hub: bool) -> "Store":
+        """The hub's if asked for, or if this folder holds a hub and no unit's results."""
+        has_hub = self.config.hub.database or (self.path / "hub.db").exists()
+        if hub or (
+            has_hub and not ((self.path / "enose.db").exists() and self.store.records.page(1))
+        ):
+            return self.hub_store
+        return self.store
+
+    @property
+    def mqtt(self) -> config.Mqtt:
+        """With its files found relative to this folder."""
+        files = {
+            key: getattr(self.config.mqtt, key) for key in ("ca_file", "cert_file", "key_file")
+        }
+        return replace(self.config.mqtt, **{k: str(self.path / v) for k, v in files.items() if v})
 
     @property
     def unit(self) -> str:

@@ -1,21 +1,21 @@
 """Wire a service to its hardware, store and listeners."""
 
-import logging
 import signal
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from edge.cli.home import Home
+from edge.cli.output import tell
 from edge.records import Command, Reply
 
 if TYPE_CHECKING:
+    from edge.link.board import Board
+    from edge.store import Store
     from edge.unit.service import Service
     from hal.sim.bench import Bench
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,8 @@ def hosted(home: Home, hardware: Hardware) -> Iterator[tuple["Service", "Bench |
     from edge.cli.rig import open_rig
 
     config, sim = home.config, hardware.sim
+    # Each bus transfer gives up the interpreter lock, and by default waits 5 ms to get it back.
+    sys.setswitchinterval(0.0002)
     with open_rig(config, sim=sim, speed=hardware.speed, seed=hardware.seed) as wired:
         home.open_or_set_aside()
         for unit, order in home.store.commands.waiting():
@@ -51,7 +53,13 @@ def hosted(home: Home, hardware: Hardware) -> Iterator[tuple["Service", "Bench |
                     bench.odour = hardware.odour or news.label
 
             service.listeners.append(hand_over)
-        yield service, bench
+        with ExitStack() as stack:
+            if config.mqtt.broker:
+                from edge.link.uplink import Uplink
+
+                uplink = Uplink(home.unit, home.mqtt, home.store, service.submit)
+                service.listeners.append(stack.enter_context(uplink).announce)
+            yield service, bench
 
 
 def on_termination(stop: Callable[[], None]) -> None:
@@ -61,3 +69,18 @@ def on_termination(stop: Callable[[], None]) -> None:
     )
     for name in names:
         signal.signal(getattr(signal, name), lambda *_: stop())
+
+
+def open_page(home: Home, store: "Store", own_unit: str | None = None) -> "Board":
+    """The page is a convenience, so a taken port stops neither a unit nor a hub."""
+    from edge.link.board import Board
+
+    board = Board()
+    if home.config.page.enabled:
+        from edge.web import serve
+
+        try:
+            tell(f"The page is at {serve(store, home.config, board, own_unit)}")
+        except OSError as error:
+            tell(f"There is no page: {error.strerror}; set --port")
+    return board

@@ -7,7 +7,7 @@ import click
 from msgspec.structs import replace
 
 from edge.cli.home import Home
-from edge.cli.options import FILE, trace_options, with_home
+from edge.cli.options import FILE, hub_option, trace_options, with_home
 from edge.cli.output import emit, json_option, progress, result_line, show, table, tell
 from edge.errors import EnoseError
 from edge.records import Verdict, clean_label
@@ -20,10 +20,11 @@ if TYPE_CHECKING:
 @with_home
 @click.option("--last", type=click.IntRange(1, 10**9), metavar="N", help="Only the newest N.")
 @click.option("--search", default="", help="Only those that hold these words.")
+@hub_option
 @json_option
-def results(home: Home, last: int | None, search: str, as_json: bool) -> None:
+def results(home: Home, last: int | None, search: str, hub: bool, as_json: bool) -> None:
     """List the stored results, the oldest first."""
-    records = home.store.records
+    records = home.chosen_store(hub).records
     page = records.page(last or 10**9, search=search) if last or search else None
     for result in records if page is None else [result for _, result in reversed(page)]:
         if as_json:

@@ -12,7 +12,8 @@ from msgspec.structs import replace
 
 from edge.cli import remote
 from edge.cli.home import Home, check_name
-from edge.cli.hosting import Hardware, hosted, on_termination
+from edge.cli.hosting import Hardware, hosted, on_termination, open_page
+from edge.cli.options import broker_option, port_option
 from edge.cli.output import json_option, show, tell
 from edge.errors import EnoseError
 from edge.records import Action, Result, Status, Verdict, clean_label, command
@@ -51,9 +52,21 @@ def hardware_options(function: Callable[..., None]) -> Callable[..., None]:
 @hardware_options
 @click.option("--presses", type=click.IntRange(0), default=0, help="Press the simulated button.")
 @click.option("--unit", metavar="ID", help="This unit's name in results and topics.")
+@broker_option
+@port_option
 @json_option
-def run(home: Home, hardware: Hardware, presses: int, unit: str | None, as_json: bool) -> None:
-    """Run the service until it is signalled."""
+def run(
+    home: Home,
+    hardware: Hardware,
+    presses: int,
+    unit: str | None,
+    broker: str | None,
+    port: int | None,
+    as_json: bool,
+) -> None:
+    """Run the service, and its page, until signalled."""
+    home.override("mqtt", broker=broker)
+    home.override("page", port=port)
     if presses and not hardware.sim:
         raise EnoseError("--presses needs --sim")
     if unit is not None:
@@ -72,7 +85,8 @@ def run(home: Home, hardware: Hardware, presses: int, unit: str | None, as_json:
                 tell(state.strip())
 
     with lock, hosted(home, hardware) as (service, bench):
-        service.listeners.append(report)
+        board = open_page(home, home.store, home.unit)
+        service.listeners += [report, functools.partial(board.post, home.unit)]
         on_termination(service.stop)
         if bench:
             bench.presses = presses

@@ -14,6 +14,11 @@ if TYPE_CHECKING:
     from edge.files.recordings import Reading
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+hub_option = click.option("--hub", is_flag=True, help="The hub's, where a unit shares its folder.")
+broker_option = click.option(
+    "--broker", metavar="URL", help="mqtt://HOST:PORT, or mqtts:// for TLS."
+)
+port_option = click.option("--port", type=click.IntRange(0, 65535), help="Serve the page here.")
 Callback = Callable[..., None]
 
 

@@ -7,8 +7,7 @@ from typing import Any, TypeVar
 import click
 import msgspec
 
-from edge.records import Result
-from edge.wording import headline
+from edge.records import Result, Verdict
 
 T = TypeVar("T")
 json_option = click.option("--json", "as_json", is_flag=True, help="One JSON object a line.")
@@ -24,7 +23,11 @@ def tell(message: str) -> None:
 
 
 def result_line(result: Result) -> str:
-    parts = [f"{result.source or result.id[:8]}  {headline(result)}"]
+    answer = f"{result.verdict}: {result.reason}"
+    if result.verdict is Verdict.IDENTIFIED:
+        trust = f"confidence {result.confidence:.0%}, credibility {result.credibility:.0%}"
+        answer = f"identified as {result.label} ({trust})"
+    parts = [f"{result.source or result.id[:8]}  {answer}"]
     if result.taught:
         parts.append(f"taught as {result.taught}")
     return "; ".join([*parts, *result.notes])

@@ -28,6 +28,9 @@ class Samples:
         )
         return type(self)(self.features[list(rows)], labels, ids, specimens, self.names)
 
+    def shuffled(self, seed: int = 0) -> Self:
+        return self.take(np.random.default_rng(seed).permutation(len(self)))
+
     def by_specimen(self) -> list[list[int]]:
         groups: dict[str, list[int]] = {}
         for row, specimen in enumerate(self.specimens):

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from msgspec import Struct
 
+from edge.arrays import Floats
 from edge.conformal.library import fit, judge
 from edge.conformal.model import Prediction, Samples
 from edge.errors import EnoseError
@@ -100,6 +101,14 @@ def confusion(trials: Sequence[Trial]) -> dict[str, dict[str, int]]:
     counts = Counter((trial.truth, trial.label) for trial in trials)
     labels = sorted({label for pair in counts for label in pair})
     return {truth: {label: counts[truth, label] for label in labels} for truth in labels}
+
+
+def plane(samples: Samples) -> Floats:
+    """Each sample on the first two principal components of the standardised features."""
+    centred = samples.features - samples.features.mean(axis=0)
+    spread = centred.std(axis=0)
+    scaled = centred / np.where(spread > 0, spread, 1)
+    return np.asarray(scaled @ np.linalg.eigh(scaled.T @ scaled)[1][:, [-1, -2]])
 
 
 def _trial(samples: Samples, row: int, prediction: Prediction, method: Method) -> Trial:

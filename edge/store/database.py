@@ -49,6 +49,14 @@ class Database:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
 
+    @contextmanager
+    def snapshot(self) -> Iterator[Connection]:
+        """Reads that all see the same moment."""
+        begin = "BEGIN" if self.is_sqlite else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ"
+        with self._explained(), self.engine.connect() as connection:
+            connection.exec_driver_sql(begin)
+            yield connection
+
     def rows(self, query: Any) -> list[Any]:
         with self._explained(), self.engine.connect() as connection:
             return list(connection.execute(query))

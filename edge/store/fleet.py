@@ -45,10 +45,11 @@ class Fleet:
         rows = self._db.rows(query.order_by(units.c.unit))
         return {row.unit: msgspec.json.decode(row.status, type=Status) for row in rows}
 
-    def take(self, results: Sequence[Result], pieces: Sequence[Part]) -> list[Part]:
+    def take(self, results: Sequence[tuple[Result, str]], pieces: Sequence[Part]) -> list[Part]:
         """Store these durably. Returns one part of each trace that fails its checksum."""
         # Sorted, so that collectors lock rows in the same order.
-        latest = {(r.id, r.unit): r for r in sorted(results, key=lambda r: (r.id, r.revision))}
+        ordered = sorted(results, key=lambda pair: (pair[0].id, pair[0].unit, pair[0].revision))
+        latest = {(result.id, result.unit): (result, body) for result, body in ordered}
         whole = sorted(part for part in pieces if len(part.data) == part.size)
         partial = sorted(part for part in pieces if len(part.data) < part.size)
         damaged = [part for part in whole if not _intact(part)]

@@ -31,7 +31,9 @@ class Outbox:
         entry = tuple_(outbox.c.id, outbox.c.revision)
         with self._db.write() as connection:
             connection.execute(update(outbox).where(entry.in_(sent)).values(sent=True))
-            connection.execute(delete(outbox).where(entry.in_(stored)))
+            for id, revision in stored:
+                held = (outbox.c.id == id) & (outbox.c.revision <= revision)
+                connection.execute(delete(outbox).where(held))
 
     def meet(self, hub: str) -> bool:
         """Queue everything again if this hub is new to us, as a restored one is."""

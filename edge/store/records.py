@@ -97,7 +97,7 @@ class Records:
             after = rows[-1].seq
 
     def _queue(self, connection: Connection, result: Result) -> None:
-        put_results(self._db, connection, [result])
+        put_results(self._db, connection, [(result, _encode(result))])
         entry = {
             "seq": result.sequence,
             "id": result.id,
@@ -107,15 +107,17 @@ class Records:
         connection.execute(self._db.upsert(outbox, "seq"), entry)
 
 
-def put_results(db: Database, connection: Connection, results: Sequence[Result]) -> None:
-    """Insert results, or replace them with later revisions."""
+def put_results(
+    db: Database, connection: Connection, results: Sequence[tuple[Result, str]]
+) -> None:
+    """Insert results with their JSON, or replace them with later revisions."""
     narrow, whole = [], []
-    for result in results:
+    for result, body in results:
         key = {"id": result.id, "unit": result.unit, "revision": result.revision}
         origin = result.setup and result.setup.origin
         said = {"taught": result.taught, "specimen": result.specimen}
         narrow.append({**key, **said, "origin": origin, "words": _words(result)})
-        whole.append({**key, "body": _encode(result)})
+        whole.append({**key, "body": body})
     connection.execute(db.upsert(records, "id", "unit", only_newer=True), narrow)
     connection.execute(db.upsert(documents, "id", "unit", only_newer=True), whole)
 

@@ -15,6 +15,7 @@ from edge.records import (
     Assessment,
     Command,
     Live,
+    News,
     Phase,
     Reply,
     Result,
@@ -32,7 +33,6 @@ from edge.unit.instrument import Entered, Instrument
 from hal import Press, Rig, Signal
 
 log = logging.getLogger(__name__)
-News = Status | Live | Reply | Result | Command  # a Command is one that has just been accepted
 
 _POLL_S, _LIVE_S, _HEARTBEAT_S = 0.1, 0.5, 30.0
 _LONGEST_VALIDITY_S = 600.0

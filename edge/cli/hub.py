@@ -1,0 +1,85 @@
+"""Commands for central storage."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from edge.cli.home import Home
+from edge.cli.hosting import on_termination, open_page
+from edge.cli.options import FILE, broker_option, hub_option, port_option, with_home
+from edge.cli.output import tell
+
+if TYPE_CHECKING:
+    from edge.hub.collector import Collector
+
+
+@contextmanager
+def hub_of(home: Home) -> Iterator["Collector"]:
+    """A collector that is ready to run, with its page and, if need be, its broker."""
+    from edge.hub.collector import Collector
+    from edge.link.session import Broker
+
+    with ExitStack() as stack:
+        if not home.config.mqtt.broker:
+            from edge.hub.embedded import embedded_broker
+
+            url = stack.enter_context(embedded_broker(home.config.hub.mqtt_port))
+            home.override("mqtt", broker=url)
+            tell(f"The broker is at {url}")
+        yield Collector(Broker(home.mqtt), home.hub_store, open_page(home, home.hub_store))
+
+
+@contextmanager
+def running_hub(home: Home) -> Iterator[None]:
+    with hub_of(home) as collector:
+        thread = threading.Thread(target=collector.run, name="collector")
+        thread.start()
+        try:
+            collector.listening.wait(10)
+            yield
+        finally:
+            collector.stopping.set()
+            thread.join()
+
+
+@click.command()
+@with_home
+@broker_option
+@port_option
+def hub(home: Home, broker: str | None, port: int | None) -> None:
+    """Collect results from units and serve the page, until signalled."""
+    home.override("mqtt", broker=broker)
+    home.override("page", port=port)
+    with hub_of(home) as collector:
+        on_termination(collector.stopping.set)
+        collector.run()
+
+
+@click.command()
+@click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
+@with_home
+@hub_option
+def backup(home: Home, file: Path, hub: bool) -> None:
+    """Copy everything that is stored into one new file."""
+    from edge.store.backup import back_up
+
+    back_up(home.chosen_store(hub), file)
+    tell(f"wrote {file}")
+
+
+@click.command()
+@click.argument("file", type=FILE)
+@with_home
+def restore(home: Home, file: Path) -> None:
+    """Add a backup to this hub. Units then send again whatever they still hold."""
+    from edge.store.backup import restore
+
+    restore(home.hub_store, file)
+    tell(f"restored {file} into {home.hub_store.db.name}")
+
+
+COMMANDS = (hub, backup, restore)

@@ -1,0 +1,95 @@
+"""Charts as plain geometry, which a template draws in SVG."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from edge.arrays import Floats
+from edge.records import Live, Setup
+from edge.trace import Trace
+
+WIDTH, HEIGHT = 1000, 400
+_POINTS, _DOTS = 340, 1500
+
+
+@dataclass(frozen=True)
+class Series:
+    name: str
+    colour: str
+    path: str
+
+
+@dataclass(frozen=True)
+class Chart:
+    series: Sequence[Series]
+    x_title: str = ""
+    y_title: str = ""
+    x_ticks: Sequence[str] = ()  # evenly spaced, from the left
+    y_ticks: Sequence[str] = ()  # evenly spaced, from the top
+    marks: Sequence[float] = field(default_factory=tuple)  # vertical lines
+    dots: bool = False
+
+
+def trace(recorded: Trace, setup: Setup) -> Chart:
+    step = 1 + len(recorded.time_s) // (2 * _POINTS)
+    marks_s = [setup.baseline_s] + (
+        [setup.baseline_s + setup.reaction_s] if setup.reaction_s else []
+    )
+    names = [f"{n} {name}" for n, name in enumerate(setup.sensors, 1)]
+    return lines(recorded.time_s[::step], recorded.values[::step], names, setup.signal, marks_s)
+
+
+def live(run: Live) -> Chart | None:
+    if len(run.time_s) < 2 or len({len(row) for row in run.volts}) != 1:
+        return None
+    volts = np.array(run.volts, dtype=np.float64)
+    return lines(np.array(run.time_s), volts, [str(n + 1) for n in range(volts.shape[1])], "volts")
+
+
+def lines(
+    x: Floats,
+    y: Floats,
+    names: Sequence[str],
+    y_title: str,
+    marks: Sequence[float] = (),
+    x_title: str = "seconds",
+) -> Chart:
+    across, x_ticks = _scale(x, WIDTH)
+    up, y_ticks = _scale(y, HEIGHT)
+    series = []
+    for n, (name, column) in enumerate(zip(names, up.T, strict=False)):
+        known = np.isfinite(column + across)
+        points = np.column_stack([across[known], HEIGHT - column[known]]).round().astype(int)
+        series.append(Series(name, _colour(n), "M" + " ".join(map(str, points.ravel().tolist()))))
+    at = [round((mark - x_ticks[0]) / (x_ticks[-1] - x_ticks[0]) * WIDTH) for mark in marks]
+    x_labels, y_labels = ([f"{tick:.4g}" for tick in ticks] for ticks in (x_ticks, y_ticks[::-1]))
+    return Chart(series, x_title, y_title, x_labels, y_labels, at)
+
+
+def scatter(points: Floats, labels: Sequence[str]) -> Chart:
+    step = 1 + len(points) // _DOTS
+    across, up = _scale(points[::step, 0], WIDTH)[0], _scale(points[::step, 1], HEIGHT)[0]
+    paths = dict.fromkeys(sorted(set(labels)), "")
+    for label, x, y in zip(labels[::step], across, up, strict=True):
+        paths[label] += f"M{x:.0f} {HEIGHT - y:.0f}h0.01"
+    series = [Series(label, _colour(n), path) for n, (label, path) in enumerate(paths.items())]
+    return Chart(series, dots=True)
+
+
+def _scale(values: Floats, size: int) -> tuple[Floats, Floats]:
+    """Positions from 0 to `size`, and round ticks that span the values."""
+    values = np.where(np.abs(values) < 1e100, values, np.nan)
+    known = values[np.isfinite(values)]
+    low, high = (known.min(), known.max()) if known.size else (0.0, 1.0)
+    rough = max(high - low, 1e-6 * abs(high), 1e-9) / 7
+    step = min(
+        s for s in 10 ** np.floor(np.log10(rough)) * np.array([1, 2, 5, 10, 20]) if s >= rough
+    )
+    first = np.floor(low / step)
+    ticks = np.arange(first, max(np.ceil(high / step), first + 1) + 1) * step
+    return (values - ticks[0]) / (ticks[-1] - ticks[0]) * size, ticks
+
+
+def _colour(n: int) -> str:
+    return f"hsl({(210 + 137.5 * n) % 360:.0f} 65% {(42, 56, 33)[n % 3]}%)"

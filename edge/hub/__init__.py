@@ -1,0 +1,1 @@
+"""Central storage: collects what units send, and acknowledges what it has committed."""

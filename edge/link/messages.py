@@ -1,0 +1,109 @@
+"""Topics and wire formats. docs/mqtt.md describes them for other programs."""
+
+from collections.abc import Iterator
+from typing import Annotated, Any, Literal, TypeVar
+
+import msgspec
+from msgspec import Meta, Struct
+
+from edge.errors import EnoseError
+from edge.records import Command, Count, Live, Name, Reply, Result, Sha256, Status
+from edge.store.fleet import Part
+
+T = TypeVar("T")
+MAX_MESSAGE = 64_000
+PART_OVERHEAD = 400  # its header line, topic and MQTT's own bytes
+_MAX_INCOMING = 256_000
+_MAX_TRACE = 50_000_000
+
+
+class MessageError(EnoseError):
+    pass
+
+
+class Stored(Struct, frozen=True):
+    id: Name
+    revision: Count
+
+
+class Ack(Struct, frozen=True, kw_only=True):
+    """The hub has committed these. An empty list only says that it is listening."""
+
+    version: Literal[1] = 1
+    hub: Name  # changes when the hub is restored, so that units send everything again
+    stored: tuple[Stored, ...] = ()
+
+
+class PartHeader(Struct, frozen=True, kw_only=True):
+    """The first line of a trace message. Bytes `start` onwards of the packed trace follow."""
+
+    version: Literal[1] = 1
+    id: Name
+    sha256: Sha256  # of the whole packed trace
+    size: Annotated[int, Meta(ge=1, le=_MAX_TRACE)]
+    start: Count
+
+
+KINDS = {
+    "status": Status,
+    "result": Result,
+    "trace": PartHeader,
+    "live": Live,
+    "cmd": Command,
+    "reply": Reply,
+    "ack": Ack,
+}
+
+
+def topic(unit: str, kind: str) -> str:
+    return f"enose/{unit}/{kind}"
+
+
+def parse_topic(name: str) -> tuple[str, str]:
+    _, unit, kind = name.split("/")
+    try:
+        return msgspec.convert(unit, Name), kind
+    except msgspec.ValidationError:
+        raise MessageError("a unit's name takes only letters, digits, - and _") from None
+
+
+def encode(message: Struct) -> bytes:
+    return msgspec.json.encode(message)
+
+
+def decode(payload: bytes, kind: type[T]) -> T:
+    _check_size(payload)
+    try:
+        return msgspec.json.decode(payload.decode(), type=kind)
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        raise MessageError(str(error)) from error
+
+
+def split(id: str, sha256: str, packed: bytes, message_size: int) -> Iterator[bytes]:
+    step = message_size - PART_OVERHEAD
+    for start in range(0, len(packed), step):
+        header = PartHeader(id=id, sha256=sha256, size=len(packed), start=start)
+        yield encode(header) + b"\n" + packed[start : start + step]
+
+
+def decode_part(unit: str, payload: bytes) -> Part:
+    _check_size(payload)
+    line, _, data = payload.partition(b"\n")
+    header = decode(line, PartHeader)
+    if not 0 < len(data) <= header.size - header.start:
+        raise MessageError(f"{len(data)} bytes from {header.start} do not fit {header.size}")
+    return Part(unit, header.id, header.sha256, header.size, header.start, data)
+
+
+def schema() -> dict[str, Any]:
+    """A JSON Schema with one definition for each kind of message."""
+    references, definitions = msgspec.json.schema_components(KINDS.values())
+    return {
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        "$defs": dict(zip(KINDS, references, strict=True)) | definitions,
+    }
+
+
+def _check_size(payload: bytes) -> None:
+    if len(payload) > _MAX_INCOMING:
+        raise MessageError(f"{len(payload)} bytes is over the limit of {_MAX_INCOMING}")

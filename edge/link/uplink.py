@@ -1,0 +1,143 @@
+"""A unit's side of MQTT, on a thread of its own so that no broker can delay a measurement."""
+
+import logging
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+from typing import Self
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from edge import __version__
+from edge.config import Mqtt
+from edge.link import home_assistant
+from edge.link.delivery import Delivery
+from edge.link.messages import Ack, MessageError, decode, encode, topic
+from edge.link.session import Broker, Message, Session
+from edge.records import Command, Live, Name, News, Phase, Reply, Result, Status
+from edge.store import Store
+
+log = logging.getLogger(__name__)
+_POLL_S, _LOOK_S, _FLUSH_S = 0.02, 0.5, 2.0
+
+
+class _Identified(Struct):
+    id: Name
+
+
+class Uplink:
+    def __init__(
+        self, unit: str, settings: Mqtt, store: Store, obey: Callable[[Command], None]
+    ) -> None:
+        self._unit, self._store, self._obey = unit, store, obey
+        self._broker, self._home_assistant = Broker(settings), settings.home_assistant
+        self._delivery = Delivery(unit, store)
+        self._status = Status(state=Phase.WARMING, software=__version__)
+        self._news: deque[News] = deque(maxlen=200)
+        self._stopping = threading.Event()
+        arguments = self._connect, self._converse, self._stopping
+        self._thread = threading.Thread(
+            target=self._broker.stay_connected, args=arguments, name="uplink", daemon=True
+        )
+
+    def __enter__(self) -> Self:
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stopping.set()
+        self._thread.join(_FLUSH_S + 1)
+
+    def announce(self, news: News) -> None:
+        """Never blocks. Results travel by the outbox, so here they only wake the sender."""
+        if isinstance(news, Status):
+            self._status = news
+        self._news.append(news)
+
+    def _connect(self) -> Session:
+        topics = {topic(self._unit, "cmd"): 1, topic(self._unit, "ack"): 1}
+        if self._home_assistant:
+            topics[home_assistant.BIRTH] = 0
+        will = (
+            topic(self._unit, "status"),
+            encode(Status(state=Phase.OFFLINE, software=__version__)),
+        )
+        # The same id each time, so that a new connection ends the old one and its will comes first.
+        name = f"enose-{self._unit}-{self._store.db.get('identity')}"
+        return self._broker.connect(name, topics, will)
+
+    def _converse(self, session: Session) -> None:
+        self._news.clear()  # it is stale by now
+        self._discover(session)
+        self._report(session, self._status)
+        looked_at = 0.0
+        try:
+            while not self._stopping.is_set():
+                unconfirmed = len(session.unconfirmed)
+                messages = session.poll(_POLL_S)
+                stirred = messages or self._news or unconfirmed != len(session.unconfirmed)
+                for message in messages:
+                    self._receive(session, message)
+                self._relay(session)
+                if stirred or time.monotonic() - looked_at > _LOOK_S:
+                    self._delivery.step(session)
+                if time.monotonic() - looked_at > _LOOK_S:
+                    looked_at = time.monotonic()
+                    if len(self._store.outbox) != self._reported_backlog:
+                        self._report(session, self._status)
+            self._flush(session)
+        finally:
+            self._delivery.lost(session)
+
+    def _relay(self, session: Session) -> None:
+        while self._news:
+            match news := self._news.popleft():
+                case Status():
+                    self._report(session, news)
+                case Live() if len(session.unconfirmed) < 20:
+                    session.publish(topic(self._unit, "live"), encode(news), qos=0)
+                case Reply():
+                    session.publish(topic(self._unit, "reply"), encode(news))
+                case Result() if self._home_assistant and news.revision == 0:
+                    session.publish(*home_assistant.latest(self._unit, news), retain=True)
+
+    def _receive(self, session: Session, message: Message) -> None:
+        try:
+            if message.topic == home_assistant.BIRTH:
+                self._discover(session)
+            elif message.retain or not message.payload:
+                log.warning("ignored a retained or empty message on %s", message.topic)
+            elif message.topic == topic(self._unit, "ack"):
+                self._delivery.hear(decode(message.payload, Ack))
+            else:
+                self._command(message.payload)
+        except MessageError as error:
+            log.warning("ignored a message on %s: %s", message.topic, error)
+
+    def _command(self, payload: bytes) -> None:
+        id = decode(payload, _Identified).id
+        try:
+            self._obey(decode(payload, Command))
+        except MessageError as error:
+            self._news.append(Reply(id=id, ok=False, message=str(error)[:200]))
+
+    def _report(self, session: Session, status: Status) -> None:
+        status = replace(status, backlog=len(self._store.outbox), time=round(time.time(), 1))
+        session.publish(topic(self._unit, "status"), encode(status), retain=True)
+        self._reported_backlog = status.backlog
+
+    def _discover(self, session: Session) -> None:
+        if self._home_assistant:
+            for name, payload in home_assistant.discovery(self._unit):
+                session.publish(name, payload, retain=True)
+
+    def _flush(self, session: Session) -> None:
+        deadline = time.monotonic() + _FLUSH_S
+        self._relay(session)
+        self._delivery.step(session)
+        self._report(session, replace(self._status, state=Phase.OFFLINE))
+        while session.unconfirmed and time.monotonic() < deadline:
+            session.poll(_POLL_S)
+        self._delivery.step(session)
