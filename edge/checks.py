@@ -29,29 +29,6 @@ def unusable(trace: Trace, setup: Setup) -> str | None:
     return next(_gaps(trace, setup), None) or next(_out_of_range(trace, setup, before), None)
 
 
-def mismatch(library: Setup, new: Setup) -> str | None:
-    """How `new` differs from the library's rig or protocol, if that matters."""
-    files = [setup.origin == "file" for setup in (library, new)]
-    facts: dict[str, list[object]] = {
-        "the number of sensors": [len(s.sensors) for s in (library, new)],
-        "the source": ["simulated" if s.origin == "simulated" else "real" for s in (library, new)],
-        "the signal": ["raw" if s.signal == "raw" else "resistance" for s in (library, new)],
-        "baseline_s": [library.baseline_s, new.baseline_s],
-    }
-    if files[0] == files[1] and not any(s.sensors[0].startswith("column") for s in (library, new)):
-        for n, names in enumerate(zip(library.sensors, new.sensors, strict=False), 1):
-            facts[f"sensor {n}"] = list(names)
-    if not any(files):
-        for key in ("reaction_s", "injection", "pump_s", "circuit_v", "duration_s"):
-            facts[key] = [getattr(library, key), getattr(new, key)]
-    elif not 0.8 < new.duration_s / library.duration_s < 1.25:  # loggers are stopped by hand
-        facts["the length in seconds"] = [round(library.duration_s), round(new.duration_s)]
-    for what, (theirs, ours) in facts.items():
-        if theirs != ours and str(theirs).casefold() != str(ours).casefold():
-            return f"{what} is {ours} here but {theirs} in the library"
-    return None
-
-
 def is_steady(time_s: Floats, volts: Floats, circuit_v: float, limit_per_min: float) -> bool:
     """Does no sensor's resistance change faster than the limit, allowing for its noise?"""
     # A broken channel must not hold up the wash. The checks will name it.

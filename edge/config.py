@@ -212,6 +212,8 @@ def _conflict(config: Config) -> str | None:
         return "protocol.pump_s must not be above protocol.reaction_s, which includes it"
     if protocol.duration_s * protocol.rate_hz * sensors > 4_000_000:
         return "a recording would pass 4 million readings: lower protocol.rate_hz"
+    if config.method.per_class and config.method.name == "paper":
+        return "method.per_class is not part of the paper's method: remove one of the two"
     users: dict[int, str] = {}
     for name, pin in config.gpio.wiring.items():
         if users.setdefault(pin, name) != name:

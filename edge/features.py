@@ -1,17 +1,21 @@
-"""The paper's five features a sensor (Wang et al. 2017, section 3.3)."""
+"""Features of a trace: the paper's five a sensor (section 3.3), or its shape over time."""
+
+import re
 
 import numpy as np
 from numba import int64
 from numpy.typing import ArrayLike
 
 from edge.arrays import Floats
-from edge.jit import MATRIX, VECTOR, kernel
+from edge.jit import MATRIX, VECTOR, helper, kernel
 from edge.records import Method, Setup
 from edge.trace import Trace
 
 PAPER_FEATURES = ("max", "integral", "ema_0.005", "ema_0.05", "ema_0.5")
 _RATE_HZ = 10.0  # the smoothing factors are defined at this rate
 _EMA_ROWS = 400
+_LANES = 128  # readings taken side by side, enough to fill the vector units
+_BINS, _LOG_FROM = 10, 1000.0
 
 
 def paper_features(
@@ -27,21 +31,48 @@ def paper_features(
     """
     values, injection = _at_10_hz(resistance, rate_hz, baseline_s, time_s)
     features = _five_features(values, injection)
-    if not np.isfinite(features).all():
+    if not np.isfinite(features.sum()):
         channel = np.flatnonzero(~np.isfinite(features).all(axis=1))[0] + 1
         raise ValueError(f"channel {channel} has a missing value or a baseline of zero")
     return features
 
 
-def extract(trace: Trace, setup: Setup, method: Method) -> Floats:
-    """The vector that `method` classifies, from a trace that has passed its checks."""
+def extract(trace: Trace, setup: Setup, method: Method, window_s: float) -> Floats:
+    """The vector that `method` classifies, from a trace that has passed its checks.
+
+    The learned method uses only the first `window_s` after the injection.
+    """
     resistance = trace.resistance(setup)
-    return paper_features(resistance, baseline_s=setup.baseline_s, time_s=trace.time_s).ravel()
+    if method.name == "paper":
+        return paper_features(resistance, baseline_s=setup.baseline_s, time_s=trace.time_s).ravel()
+    values, injection = _at_10_hz(resistance, setup.rate_hz, setup.baseline_s, trace.time_s)
+    ends = np.rint(_bin_ends_s(window_s) * _RATE_HZ).astype(int)
+    rows = np.minimum(injection + np.arange(ends[-1]), len(values) - 1)  # a file may end early
+    # This is the logarithm of the ratio, except that a raw signal may also cross zero.
+    log = np.arcsinh(values[rows] / values[:injection].mean(axis=0) * _LOG_FROM / 2) - np.log(
+        _LOG_FROM
+    )
+    starts = np.r_[0, ends[:-1]]
+    return np.asarray(np.add.reduceat(log, starts).T / (ends - starts)).ravel()
 
 
-def feature_names(setup: Setup, method: Method) -> list[str]:
-    channels = range(1, len(setup.sensors) + 1)
-    return [f"ch{channel:02}_{kind}" for channel in channels for kind in PAPER_FEATURES]
+def feature_names(setup: Setup, method: Method, window_s: float) -> list[str]:
+    kinds = (
+        PAPER_FEATURES if method.name == "paper" else [f"t{t:g}s" for t in _bin_ends_s(window_s)]
+    )
+    return [f"ch{n:02}_{kind}" for n in range(1, len(setup.sensors) + 1) for kind in kinds]
+
+
+def time_of(name: str) -> float | None:
+    """The seconds after injection by which a feature such as ch03_t70s is known."""
+    match = re.search(r"_t(\d+(?:\.\d+)?)s$", name, re.IGNORECASE)
+    return float(match[1]) if match else None
+
+
+def _bin_ends_s(window_s: float) -> Floats:
+    """Bins widen with time, because the response changes fastest at first."""
+    shares = (np.arange(1, _BINS + 1) / _BINS) ** 2
+    return np.unique(np.maximum(np.round(shares * window_s, 1), 0.1))
 
 
 def _at_10_hz(
@@ -81,35 +112,49 @@ def _resample(time_s: Floats, values: Floats) -> Floats:
     return out
 
 
+@helper
+def _sum_and_range(rs: Floats) -> tuple[Floats, Floats, Floats]:
+    """Many rows at a time, which the compiler can vectorise. Lane j sees channel j % channels."""
+    flat, lanes = rs.ravel(), rs.shape[1] * max(1, _LANES // rs.shape[1])
+    total, low, high = np.zeros(lanes), np.full(lanes, np.inf), np.full(lanes, -np.inf)
+    paired = len(flat) - len(flat) % (2 * lanes)
+    for at in range(0, paired, 2 * lanes):
+        a, b = flat[at : at + lanes], flat[at + lanes : at + 2 * lanes]
+        for j in range(lanes):
+            total[j] += a[j] + b[j]
+            low[j], high[j] = min(low[j], min(a[j], b[j])), max(high[j], max(a[j], b[j]))
+    for at in range(paired, len(flat)):
+        j = at % lanes
+        total[j], low[j], high[j] = (
+            total[j] + flat[at],
+            min(low[j], flat[at]),
+            max(high[j], flat[at]),
+        )
+    return total, low, high
+
+
 @kernel(MATRIX, int64)
 def _five_features(rs: Floats, injection: int) -> Floats:
     # Every feature is linear in Rs up to an absolute value, so R0 is divided out once at the end.
     rows, channels = rs.shape
-    total, r0 = np.zeros(channels), np.zeros(channels)
-    low, high = np.full(channels, np.inf), np.full(channels, -np.inf)
-    for row in range(rows):
-        if row == injection:
-            for c in range(channels):
-                r0[c] = total[c] / injection
-        for c in range(channels):
-            value = rs[row, c]
-            total[c] += value
-            low[c] = value if value < low[c] else low[c]
-            high[c] = value if value > high[c] else high[c]
-
+    totals, lows, highs = _sum_and_range(rs)
     out = np.empty((channels, 5))
     for c in range(channels):
-        out[c, 0] = max(high[c] - r0[c], r0[c] - low[c]) / abs(r0[c])
-        trapezoid = total[c] - (rs[0, c] + rs[rows - 1, c]) / 2
-        out[c, 1] = (trapezoid / r0[c] - (rows - 1)) / _RATE_HZ
+        r0 = rs[:injection, c].sum() / injection
+        total, low, high = 0.0, np.inf, -np.inf
+        for j in range(c, len(totals), channels):
+            total, low, high = total + totals[j], min(low, lows[j]), max(high, highs[j])
+        out[c, 0] = max(high - r0, r0 - low) / abs(r0)
+        out[c, 1] = ((total - (rs[0, c] + rs[rows - 1, c]) / 2) / r0 - (rows - 1)) / _RATE_HZ
 
-    for column, a in enumerate((0.005, 0.05, 0.5)):
-        ema, peak = np.zeros(channels), np.zeros(channels)
+        slow = middle = fast = slow_peak = middle_peak = fast_peak = 0.0
         for row in range(injection, min(rows, injection + _EMA_ROWS)):
-            for c in range(channels):
-                y = (1 - a) * ema[c] + a * (rs[row, c] - rs[row - 1, c])
-                ema[c] = y
-                peak[c] = abs(y) if abs(y) > peak[c] else peak[c]
-        for c in range(channels):
-            out[c, 2 + column] = peak[c] / abs(r0[c])
+            step = rs[row, c] - rs[row - 1, c]
+            slow = 0.995 * slow + 0.005 * step
+            middle = 0.95 * middle + 0.05 * step
+            fast = 0.5 * fast + 0.5 * step
+            slow_peak, middle_peak = max(slow_peak, abs(slow)), max(middle_peak, abs(middle))
+            fast_peak = max(fast_peak, abs(fast))
+        out[c, 2], out[c, 3] = slow_peak / abs(r0), middle_peak / abs(r0)
+        out[c, 4] = fast_peak / abs(r0)
     return out

@@ -74,13 +74,18 @@ class Setup(Struct, frozen=True, kw_only=True):
 
 
 class Method(Struct, frozen=True):
-    name: Literal["paper"] = "paper"
-    k: Annotated[int, Meta(ge=1, le=100)] = 1
+    name: Literal["learned", "paper"] = "learned"
+    k: Annotated[int, Meta(ge=1, le=100)] | None = None
     significance: Level = 0.1
     novelty: Level = 0.05
+    per_class: bool = False
+
+    @property
+    def neighbours(self) -> int:
+        return self.k or (1 if self.name == "paper" else 2)
 
     def __str__(self) -> str:
-        return f"{self.name}, k={self.k}"
+        return f"{self.name}, k={self.neighbours}{', per class' * self.per_class}"
 
 
 class Neighbour(Struct, frozen=True):
@@ -103,6 +108,7 @@ class Assessment(Struct, frozen=True, kw_only=True):
     novelty_p: Fraction | None = None
     neighbours: tuple[Neighbour, ...] = ()
     notes: tuple[str, ...] = ()
+    drift: bool = False  # the library has gone stale, so the error rate is in doubt
     method: str = ""
     library: str = ""  # a fingerprint of the samples and labels that were used
     library_size: Count = 0
@@ -124,6 +130,15 @@ class Result(Assessment, frozen=True, kw_only=True):
     specimen: Label | None = None
     setup: Setup | None = None
     trace_sha256: Sha256 | None = None
+
+
+class Provisional(Assessment, frozen=True, kw_only=True):
+    """An early look at a measurement that is still running. It is never stored."""
+
+    version: Literal[1] = 1
+    provisional: Literal[True] = True
+    id: Name
+    after_s: Seconds  # since the injection
 
 
 class Command(Struct, frozen=True, kw_only=True):
@@ -156,6 +171,7 @@ class Status(Struct, frozen=True, kw_only=True):
     detail: str = ""
     software: str = ""
     library_size: Count = 0
+    drift: bool = False
     backlog: Count = 0
     disk_free_mb: Count = 0
     time: float = 0.0  # the unit's own idea of Unix time
@@ -172,4 +188,5 @@ class Live(Struct, frozen=True, kw_only=True):
     volts: list[Annotated[list[float | None], Meta(max_length=256)]]
 
 
-News = Status | Live | Reply | Result | Command  # a Command here is one that was just accepted
+# A Command here is one that was just accepted.
+News = Status | Live | Provisional | Reply | Result | Command

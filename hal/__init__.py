@@ -34,12 +34,17 @@ class Signal(StrEnum):
     BUSY = auto()
     PREPARE = auto()
     INJECT = auto()
+    LIKELY = auto()  # provisional, and one label
+    UNSURE = auto()  # provisional, and anything else
     IDENTIFIED = auto()
     AMBIGUOUS = auto()
     UNKNOWN = auto()
     INVALID = auto()
     UNCLASSIFIED = auto()
     FAULT = auto()
+
+
+MEASURING = (Signal.BUSY, Signal.PREPARE, Signal.INJECT, Signal.LIKELY, Signal.UNSURE)
 
 
 class Press(Enum):

@@ -5,7 +5,7 @@ import itertools
 import math
 from collections.abc import Sequence
 
-from hal import Air, Clock, Frame, Signal
+from hal import MEASURING, Air, Clock, Frame, Signal
 from hal.clock import Schedule
 
 Recording = tuple[Sequence[float], Sequence[Sequence[float]]]  # seconds from 0; rows of volts
@@ -24,7 +24,7 @@ class Playback:
         if signal is Signal.PREPARE:
             self._times, self._rows = next(self._upcoming)
             self._began = self._clock.now()
-        elif signal not in (Signal.INJECT, Signal.BUSY):
+        elif signal not in MEASURING:
             self._began = math.inf
 
     def volts(self, time_s: float) -> Sequence[float]:

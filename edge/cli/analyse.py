@@ -26,10 +26,11 @@ if TYPE_CHECKING:
 def features(home: Home, reading: "Reading", files: list[Path], as_json: bool) -> None:
     """Print recordings' features, as a CSV table or JSON."""
     from edge.checks import problem, unusable
+    from edge.compatibility import window_s
     from edge.features import extract, feature_names
     from edge.files.recordings import read_recording
 
-    method, told, header = home.config.method, set(), None
+    method, told, header, window = home.config.method, set(), None, 0.0
     writer = csv.writer(sys.stdout, lineterminator="\n")
     for path in progress(files, len(files), "reading"):
         trace, setup, understood = read_recording(path, reading)
@@ -40,7 +41,9 @@ def features(home: Home, reading: "Reading", files: list[Path], as_json: bool) -
             raise EnoseError(f"{path}: {reason}")
         if doubt := problem(trace, setup, home.config.protocol.min_response):
             tell(f"{path} would be invalid: {doubt}")
-        names, values = feature_names(setup, method), extract(trace, setup, method).tolist()
+        window = window or window_s([setup])  # the first file's, so that the columns agree
+        names = feature_names(setup, method, window)
+        values = extract(trace, setup, method, window).tolist()
         if as_json:
             emit(
                 {
@@ -72,14 +75,15 @@ def classify(
     """Say what recordings are, or a table's rows."""
     from edge.analyst import Analyst
     from edge.conformal.library import Library
-    from edge.features import feature_names
+    from edge.features import extract, feature_names, time_of
     from edge.files.recordings import read_recording
     from edge.files.tables import read_rows, read_table
     from edge.provenance import stamp
 
     analyst, method, unit = Analyst(home.store, home.config), home.config.method, home.unit
-    library = Library(read_table(table), method) if table else analyst.library
+    library = Library(read_table(table), method) if table else analyst.library()
     names = list(library.samples.names)
+    window = max((time_of(name) or 0.0 for name in names), default=0.0)
     for path in progress(files, len(files), "classifying"):
         if rows := read_rows(path, names):
             for id, x in progress(zip(*rows, strict=True), len(rows[0]), path.name):
@@ -90,13 +94,13 @@ def classify(
             assessment = analyst.assess(trace, setup)
         elif problem := analyst.problem(trace, setup):
             assessment = library.declined(Verdict.INVALID, problem)
-        elif (own := feature_names(setup, method)) != names:
+        elif (own := feature_names(setup, method, window)) != names:
             raise EnoseError(
                 f"{path} gives {len(own)} features like {own[0]}, but {table} has {len(names)} "
-                f"like {names[0]}: make the table with `enose features`"
+                f"like {names[0]}: make it with `enose features` and the same --method"
             )
         else:
-            assessment = library.assess(analyst.features(trace, setup))
+            assessment = library.assess(extract(trace, setup, method, window))
         show(stamp(assessment, new_id(), unit, setup, source=path.name), as_json)
 
 

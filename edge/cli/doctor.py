@@ -58,7 +58,7 @@ def _hardware(home: Home, hardware: Hardware) -> Iterator["Finding"]:
 def _storage(home: Home, hardware: Hardware) -> Iterator["Finding"]:
     from sqlalchemy import text
 
-    from edge.analyst import mismatch
+    from edge.compatibility import mismatch
     from edge.unit.diagnosis import Finding
     from edge.unit.disk import free_mb
 
@@ -75,7 +75,7 @@ def _storage(home: Home, hardware: Hardware) -> Iterator["Finding"]:
     simulated = hardware.sim or (
         home.service_is_running() and any(s.origin == "simulated" for s in setups)
     )
-    refusal = mismatch(setups, home.config.setup(simulated=simulated))
+    refusal = mismatch(setups, home.config.setup(simulated=simulated), home.config.method)
     yield Finding("library", not refusal, refusal or f"{home.store.library.stamp()[0]} samples")
 
 

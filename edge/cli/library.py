@@ -4,10 +4,17 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from edge.cli.home import Home
-from edge.cli.options import FILE, hub_option, trace_options, with_home
+from edge.cli.options import (
+    FILE,
+    hub_option,
+    one_specimen,
+    specimen_options,
+    trace_options,
+    with_home,
+)
 from edge.cli.output import emit, json_option, progress, result_line, show, table, tell
 from edge.errors import EnoseError
 from edge.records import Verdict, clean_label
@@ -36,20 +43,59 @@ def results(home: Home, last: int | None, search: str, hub: bool, as_json: bool)
 
 @click.command()
 @with_home
+@click.option("--rearm", is_flag=True, help="Clear the drift alarm, once the library is renewed.")
 @json_option
-def library(home: Home, as_json: bool) -> None:
-    """Show what the library holds."""
+def library(home: Home, rearm: bool, as_json: bool) -> None:
+    """Show what the library holds, and what it needs."""
+    from edge.analyst import Analyst
+    from edge.conformal.care import advise
+    from edge.conformal.learned import LearnedModel
     from edge.conformal.library import samples_needed
 
-    counts, method = home.store.library.counts(), home.config.method
-    size = sum(samples for samples, _ in counts.values())
-    missing = max(0, samples_needed(min(method.significance, method.novelty)) - size)
+    if rearm:
+        _rearm(home)
+    analyst, method, counts = (
+        Analyst(home.store, home.config),
+        home.config.method,
+        home.store.library.counts(),
+    )
+    samples, doubt, level = (
+        analyst.library().samples,
+        analyst.guarantee.in_doubt,
+        analyst.guarantee.level,
+    )
+    missing = max(0, samples_needed(min(method.significance, method.novelty)) - len(samples))
+    advice = advise(samples, LearnedModel(samples, 2)) if len(samples) > 1 else None
     if as_json:
         classes = {label: {"samples": n, "specimens": m} for label, (n, m) in counts.items()}
-        emit({"size": size, "classes": classes, "samples_needed": missing})
+        state = {"samples_needed": missing, "drift": doubt, "significance": level}
+        emit(
+            {
+                "size": len(samples),
+                "classes": classes,
+                **state,
+                **(asdict(advice) if advice else {}),
+            }
+        )
         return
     table(["label", "samples", "specimens"], [(label, *count) for label, count in counts.items()])
-    click.echo(f"{size} samples" + (f"; teach {missing} more for every verdict" if missing else ""))
+    click.echo(
+        f"{len(samples)} samples" + f"; teach {missing} more for every verdict" * bool(missing)
+    )
+    if doubt:
+        click.echo("the sensors have drifted: teach fresh samples, then `enose library --rearm`")
+    if level != method.significance:
+        click.echo(f"recent errors have tightened the significance to {level:.3g}")
+    if advice:
+        for suspect in advice.suspects:
+            click.echo(
+                f"check {suspect.id[:8]}: taught as {suspect.label}, but like {suspect.resembles}"
+            )
+        for pair in advice.confusable:
+            click.echo(
+                f"{' and '.join(pair.labels)} are confused in {pair.rate:.0%} of their samples"
+            )
+        click.echo(f"teach next: another specimen of {advice.teach_next}")
 
 
 @click.command()
@@ -80,7 +126,15 @@ def forget(home: Home, ids: list[str], everything: bool) -> None:
         result for result in (records if everything else map(records.find, ids)) if result.taught
     ]
     records.revise([result.id for result in chosen], lambda result: replace(result, taught=None))
+    if everything:
+        _rearm(home)
     tell(f"forgot {len(chosen)} samples")
+
+
+def _rearm(home: Home) -> None:
+    from edge.analyst.guarantee import Guarantee
+
+    Guarantee(home.store, home.config.method).reset()
 
 
 @click.command("import")
@@ -88,7 +142,7 @@ def forget(home: Home, ids: list[str], everything: bool) -> None:
 @with_home
 @trace_options
 @click.option("--label", help="Add the files to the library under this label.")
-@click.option("--specimen", help="The bottle or lot that the files come from.")
+@specimen_options
 @click.option("--manifest", type=FILE, help="A table of file, label and optionally specimen.")
 @json_option
 def import_(
@@ -97,6 +151,7 @@ def import_(
     files: list[Path],
     label: str | None,
     specimen: str | None,
+    separate: bool,
     manifest: Path | None,
     as_json: bool,
 ) -> None:
@@ -104,11 +159,11 @@ def import_(
     if bool(files) == bool(manifest) or (manifest and (label or specimen)):
         raise click.UsageError("give either files, or --manifest alone")
 
+    from edge.analyst.importing import Importer
     from edge.files.tables import Listed, read_manifest
-    from edge.importing import Importer
 
     label = None if label is None else clean_label(label)
-    specimen = None if specimen is None else clean_label(specimen, "specimen")
+    specimen = one_specimen(specimen, separate, len(files) if label else 1)
     listed = read_manifest(manifest) if manifest else [Listed(f, label, specimen) for f in files]
     importer = Importer(home.store, home.config, home.unit, reading)
     for entry in progress(listed, len(listed), "reading"):

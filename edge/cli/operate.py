@@ -13,10 +13,10 @@ from msgspec.structs import replace
 from edge.cli import remote
 from edge.cli.home import Home, check_name
 from edge.cli.hosting import Hardware, hosted, on_termination, open_page
-from edge.cli.options import broker_option, port_option
+from edge.cli.options import broker_option, one_specimen, port_option, specimen_options
 from edge.cli.output import json_option, show, tell
 from edge.errors import EnoseError
-from edge.records import Action, Result, Status, Verdict, clean_label, command
+from edge.records import Action, Provisional, Result, Status, Verdict, clean_label, command
 
 
 def hardware_options(function: Callable[..., None]) -> Callable[..., None]:
@@ -80,6 +80,8 @@ def run(
         with suppress(OSError):  # a closed terminal must not stop the unit
             if isinstance(news, Result):
                 show(news, as_json)
+            elif isinstance(news, Provisional):
+                tell(f"provisional, after {news.after_s:g} s: {news.reason or news.label}")
             elif isinstance(news, Status) and states[0] != (state := f"{news.state} {news.detail}"):
                 states[0] = state
                 tell(state.strip())
@@ -111,12 +113,19 @@ def measure(home: Home, hardware: Hardware, specimen: str | None, as_json: bool)
 @click.argument("label")
 @hardware_options
 @click.option("--repeats", type=click.IntRange(1), default=1, help="Measure this many times.")
-@click.option("--specimen", help="The bottle or lot that the sample comes from.")
+@specimen_options
 @json_option
 def teach(
-    home: Home, hardware: Hardware, label: str, repeats: int, specimen: str | None, as_json: bool
+    home: Home,
+    hardware: Hardware,
+    label: str,
+    repeats: int,
+    specimen: str | None,
+    separate: bool,
+    as_json: bool,
 ) -> None:
     """Measure a known sample and add it to the library."""
+    specimen = one_specimen(specimen, separate, repeats)
     _measure(home, hardware, "teach", repeats, as_json, label=label, specimen=specimen)
 
 

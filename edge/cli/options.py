@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from edge.cli.home import Home
+from edge.records import clean_label, new_id
 
 if TYPE_CHECKING:
     from edge.files.recordings import Reading
@@ -45,12 +46,19 @@ def with_home(function: Callback) -> Callback:
 def method_options(function: Callback) -> Callback:
     """Goes beneath `with_home`, and overrides the configured method."""
 
-    @click.option("--method", type=click.Choice(["paper"]), help="paper: exactly as published.")
+    @click.option("--method", type=click.Choice(["learned", "paper"]), help="paper: as published.")
+    @click.option(
+        "--per-class", is_flag=True, default=None, help="Hold the error rate in each class."
+    )
     @click.option("--k", type=click.IntRange(1, 100), help="Neighbours in the nonconformity score.")
     @click.option("--significance", type=Between(0, 1), metavar="E", help="Error rate to allow.")
     @functools.wraps(function)
     def wrapper(home: Home, method: str, k: int, significance: float, **rest: Any) -> None:
-        home.override("method", name=method, k=k, significance=significance)
+        home.override(
+            "method", name=method, k=k, significance=significance, per_class=rest.pop("per_class")
+        )
+        if home.config.method.per_class and home.config.method.name == "paper":
+            raise click.UsageError("per-class calibration is not part of the paper's method")
         function(home=home, **rest)
 
     return wrapper
@@ -82,3 +90,18 @@ def _reading(home: Home, **given: Any) -> "Reading":
     setups = home.store.library.setups() if (home.path / "enose.db").exists() else []
     usual = next((setup for setup in setups if setup.origin == "file"), home.config.setup())
     return Reading(usual, **given)
+
+
+def specimen_options(function: Callback) -> Callback:
+    named = click.option("--specimen", help="The bottle or lot that the samples come from.")
+    apart = click.option("--separate", is_flag=True, help="Each is from another bottle or lot.")
+    return named(apart(function))
+
+
+def one_specimen(name: str | None, separate: bool, count: int) -> str | None:
+    """What is taught in one go is one specimen, unless the user says otherwise."""
+    if name is not None and separate:
+        raise click.UsageError("give --specimen or --separate, not both")
+    if name is not None:
+        return clean_label(name, "specimen")
+    return f"batch-{new_id()[:8]}" if count > 1 and not separate else None

@@ -11,7 +11,7 @@ import numpy as np
 from numba import float64, int64
 
 from edge.arrays import Floats, Ints
-from edge.jit import VECTOR, helper, kernel, vectorised
+from edge.jit import MATRIX, VECTOR, helper, kernel, vectorised
 
 SAME, OTHER = 0, 1
 _TILE = 256  # rows that stay in the processor's cache while all later rows visit them
@@ -129,15 +129,28 @@ def _candidates(distance: Floats, y: Ints, classes: int, k: int) -> Floats:
     return own
 
 
-@kernel(*_STATE, int64, int64, VECTOR)
+@kernel(*_STATE, int64, int64, VECTOR, int64)
 def predict(
-    X: Floats, y: Ints, near: Floats, alpha: Floats, reach: Floats, n: int, classes: int, x: Floats
+    X: Floats,
+    y: Ints,
+    near: Floats,
+    alpha: Floats,
+    reach: Floats,
+    n: int,
+    classes: int,
+    x: Floats,
+    gone: int,
 ) -> tuple[Floats, Floats, Floats]:
-    """Eq. 2: p-values and the sample's scores, by label, and its distance to each row."""
+    """Eq. 2: p-values and the sample's scores, by label, and its distance to each row.
+
+    `gone` is a row that has been unlinked but not removed, or -1.
+    """
     distance = np.empty(n)
     _distances(X, 0, n, x, distance)
     if n and not distance[0] < np.inf:
         raise ValueError("the sample has a missing or infinite feature")
+    if gone >= 0:
+        distance[gone], alpha[gone] = np.inf, -1.0
     own = _candidates(distance, y, classes, near.shape[2])
 
     score, count = np.empty(classes), np.empty(classes)
@@ -156,5 +169,72 @@ def predict(
                 updated = as_same if label == y[i] else as_other
                 count[label] += int(updated >= score[label]) - int(alpha[i] >= score[label])
     for label in range(classes):
-        count[label] /= n + 1
+        count[label] /= n + int(gone < 0)
     return count, score, distance
+
+
+@kernel(MATRIX, int64[::1], int64, int64)
+def neighbours(distances: Floats, y: Ints, classes: int, k: int) -> tuple[Floats, Floats]:
+    """For each row of `distances` to a library: its neighbour lists and eq. 6, under each label."""
+    near, scores = np.empty((len(distances), classes, 2, k)), np.empty((len(distances), classes))
+    for s in range(len(distances)):
+        own = _candidates(distances[s], y, classes, k)
+        for label in range(classes):
+            scores[s, label] = _score(own, label, np.inf, np.inf)
+            for j in range(k):
+                near[s, label, SAME, j] = own[label, SAME, j]
+                near[s, label, OTHER, j] = own[label, OTHER, j]
+    return near, scores
+
+
+@kernel(float64[:, :, ::1], VECTOR)
+def joined_scores(near: Floats, distance: Floats) -> tuple[Floats, Floats]:
+    """Each sample's score once a new one joins at `distance`, with its label and with another."""
+    as_same, as_other = np.empty(len(near)), np.empty(len(near))
+    for i in range(len(near)):
+        as_same[i] = _score(near, i, distance[i], np.inf)
+        as_other[i] = _score(near, i, np.inf, distance[i])
+    return as_same, as_other
+
+
+@kernel(float64[:, ::1], MATRIX, VECTOR)
+def to_distances(products: Floats, norms: Floats, own_norms: Floats) -> None:
+    """In place, from |a - b|² = |a|² - 2 a·b + |b|². One row of `norms` may serve all samples."""
+    for s in range(len(products)):
+        product, norm = products[s], norms[min(s, len(norms) - 1)]
+        for i in range(len(product)):
+            size = own_norms[s] + norm[i]
+            square = size - 2 * product[i]
+            product[i] = np.sqrt(square * (square > 1e-10 * size))  # duplicates stay tied
+
+
+@kernel(MATRIX, int64[::1], int64[::1], int64)
+def pull_to_neighbours(X: Floats, y: Ints, specimen: Ints, k: int) -> Floats:
+    """B such that X.T @ B is the scatter between each row and its k nearest of the same label.
+
+    Repeats of a row's own specimen do not count. Rows are sorted by label.
+    """
+    pull, distance = np.zeros_like(X), np.empty(len(X))
+    start = stop = pairs = 0
+    for i in range(len(X)):
+        if i == stop:
+            start = i
+            while stop < len(X) and y[stop] == y[i]:
+                stop += 1
+        _distances(X, start, stop, X[i], distance)
+        for _ in range(k):
+            j, least = -1, np.inf
+            for other in range(start, stop):
+                if distance[other - start] < least and specimen[other] != specimen[i]:
+                    j, least = other, distance[other - start]
+            if j >= 0:
+                distance[j - start] = np.inf
+                pairs += 1
+                for c in range(X.shape[1]):
+                    step = X[i, c] - X[j, c]
+                    pull[i, c] += step
+                    pull[j, c] -= step
+    for i in range(len(X)):
+        for c in range(X.shape[1]):
+            pull[i, c] /= max(1, 2 * pairs)
+    return pull

@@ -1,5 +1,6 @@
 """Exact, incremental full conformal k-NN on the vectors as given."""
 
+from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
@@ -81,7 +82,15 @@ class ConformalKNN:
 
     def details(self, x: ArrayLike) -> tuple[Floats, Floats, Floats]:
         """P-values and nonconformity scores by class, and the distance to each library sample."""
-        return kernels.predict(*self._state, self._n, len(self.classes_), self._row(x))
+        return kernels.predict(*self._state, self._n, len(self.classes_), self._row(x), -1)
+
+    def leave_one_out(self) -> Iterator[tuple[Floats, Floats, Floats]]:
+        """`details` of each library sample as if it were new, without moving any row."""
+        X, y, near, alpha, reach = self._state
+        for row in range(self._n):
+            state = X, y, near.copy(), alpha.copy(), reach.copy()
+            kernels.unlink(*state, row, self._n)
+            yield kernels.predict(*state, self._n, len(self.classes_), X[row], row)
 
     @property
     def codes(self) -> NDArray[np.int64]:

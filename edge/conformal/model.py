@@ -1,10 +1,9 @@
 """What every method takes and gives."""
 
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Protocol, Self
-
-import numpy as np
+from dataclasses import dataclass, replace
+from typing import Self
 
 from edge.arrays import Floats, Ints
 
@@ -28,65 +27,72 @@ class Samples:
         )
         return type(self)(self.features[list(rows)], labels, ids, specimens, self.names)
 
-    def shuffled(self, seed: int = 0) -> Self:
-        return self.take(np.random.default_rng(seed).permutation(len(self)))
-
     def by_specimen(self) -> list[list[int]]:
         groups: dict[str, list[int]] = {}
         for row, specimen in enumerate(self.specimens):
             groups.setdefault(specimen, []).append(row)
         return list(groups.values())
 
+    def specimen_counts(self) -> Counter[str]:
+        return Counter(label for label, _ in set(zip(self.labels, self.specimens, strict=True)))
 
-@dataclass(frozen=True, eq=False)
+    def separable(self) -> Self:
+        """A class cannot do without its only specimen, so there each repeat stands alone."""
+        counts = self.specimen_counts()
+        pairs = enumerate(zip(self.labels, self.specimens, strict=True))
+        return replace(
+            self, specimens=[s if counts[label] > 1 else f"\t{n}" for n, (label, s) in pairs]
+        )
+
+
+@dataclass(eq=False, slots=True)
 class Prediction:
     classes: Sequence[str]
-    p_values: Floats  # by class
-    scores: Floats  # the sample's nonconformity, by class
+    p_values: list[float]  # by class
+    scores: list[float]  # the sample's nonconformity, by class
     novelty_p: float
     distances: Floats  # to each library sample
     codes: Ints  # each library sample's class
+    size: int  # of the library
+    by_score: bool = False  # p-values that are calibrated class by class do not rank the classes
 
     @property
     def forced(self) -> str:
         """The top p-value wins, then the lower nonconformity, then the nearer sample."""
-        best = np.flatnonzero(self.p_values == self.p_values.max())
-        best = best[self.scores[best] == self.scores[best].min()]
-        return self.classes[int(min(best, key=self._nearest_of) if len(best) > 1 else best[0])]
+        ranks = [
+            (0.0 if self.by_score else -p, s)
+            for p, s in zip(self.p_values, self.scores, strict=True)
+        ]
+        top = min(ranks)
+        best = [code for code, rank in enumerate(ranks) if rank == top]
+        return self.classes[min(best, key=self._nearest_of) if len(best) > 1 else best[0]]
 
     @property
     def confidence(self) -> float:
-        return 1 - float(np.sort(self.p_values)[-2]) if len(self.classes) > 1 else 1.0
+        others = dict(zip(self.classes, self.p_values, strict=True))
+        del others[self.forced]
+        return 1 - max(others.values(), default=0.0)
 
     @property
     def credibility(self) -> float:
-        return float(self.p_values.max())
-
-    def p_value(self, label: str) -> float:
-        """0 for a label that the library lacks, since no set can hold it."""
-        return float(self.p_values[self.classes.index(label)]) if label in self.classes else 0.0
+        return (
+            self.p_values[self.classes.index(self.forced)] if self.by_score else max(self.p_values)
+        )
 
     def region(self, significance: float) -> tuple[str, ...]:
         """Eq. 1: the labels that cannot be ruled out, the likeliest first."""
-        order = np.lexsort((self.scores, -self.p_values))
-        return tuple(self.classes[c] for c in order if self.p_values[c] > significance)
+        rows = zip(self.p_values, self.scores, self.classes, strict=True)
+        return tuple(row[2] for row in sorted((-p, s, c) for p, s, c in rows if p > significance))
 
-    def nearest(self, count: int) -> Ints:
-        rows = np.argpartition(self.distances, min(count, len(self.distances)) - 1)[:count]
-        return rows[np.argsort(self.distances[rows], kind="stable")]
+    def nearest(self, count: int) -> list[int]:
+        count = min(count, self.size)
+        rows = self.distances.argpartition(count - 1)[:count]
+        return sorted(rows.tolist(), key=self.distances.item)
 
     def simple(self, k: int) -> str:
         """Plain k-NN: the majority, and the nearer neighbour on a tie."""
-        votes = self.codes[self.nearest(k)].tolist()
+        votes = [self.codes.item(row) for row in self.nearest(k)]
         return self.classes[int(max(votes, key=votes.count))]
 
     def _nearest_of(self, code: int) -> float:
         return float(self.distances[self.codes == code].min())
-
-
-class Model(Protocol):
-    def predict(self, x: Floats) -> Prediction: ...
-
-    def learn(self, x: Floats, label: str, specimen: str) -> None: ...
-
-    def forget(self, index: int) -> None: ...

@@ -1,5 +1,7 @@
 """The method as published, with a novelty test beside it."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from edge.arrays import Floats
@@ -27,12 +29,24 @@ class PaperModel:
         p_values, scores, distances = self._knn.details(self._scale(x))
         # A sample's novelty is its distance to the nearest other. The new one cannot bring any
         # sample's below its own, so the library's stored distances rank it exactly.
-        stranger = np.count_nonzero(self._knn.nearest >= distances.min())
-        novelty_p = (1 + stranger) / (1 + len(distances))
+        stranger, size = int(np.count_nonzero(self._knn.nearest >= distances.min())), len(distances)
         classes, codes = self._knn.classes_.tolist(), self._knn.codes.copy()
-        return Prediction(classes, p_values, scores, float(novelty_p), distances, codes)
+        novelty_p = (1 + stranger) / (1 + size)
+        return Prediction(
+            classes, p_values.tolist(), scores.tolist(), novelty_p, distances, codes, size
+        )
 
-    def learn(self, x: Floats, label: str, specimen: str) -> None:
+    def leave_one_out(self) -> Iterator[Prediction]:
+        """A short cut for a new model with no class of one: every fold has the same range."""
+        classes, codes, nearest = self._knn.classes_.tolist(), self._knn.codes, self._knn.nearest
+        n = len(nearest)
+        novelty = ((n - np.searchsorted(np.sort(nearest), nearest)) / n).tolist()
+        for row, (p, scores, distances) in enumerate(self._knn.leave_one_out()):
+            yield Prediction(
+                classes, p.tolist(), scores.tolist(), novelty[row], distances, codes, n - 1
+            )
+
+    def learn(self, x: Floats, label: str) -> None:
         self._rows = np.vstack([self._rows, x])
         self._labels.append(label)
         self._library_range = _range(np.vstack([self._library_range, x]))

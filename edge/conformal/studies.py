@@ -7,13 +7,17 @@ from typing import Any
 import numpy as np
 from msgspec import Struct
 
-from edge.arrays import Floats
+from edge.conformal import drift
+from edge.conformal.learned import LearnedModel
 from edge.conformal.library import fit, judge
 from edge.conformal.model import Prediction, Samples
+from edge.conformal.paper import PaperModel
 from edge.errors import EnoseError
 from edge.records import Method, Verdict
 
 FIRST_PER_CLASS = 5
+# Learning a distance anew for each of thousands of samples would take hours and change nothing.
+MOST_REFITS, LARGE_FOLDS, _ALWAYS_REFIT_BELOW = 500, 20, 1000
 
 
 class Trial(Struct, frozen=True):
@@ -27,61 +31,136 @@ class Trial(Struct, frozen=True):
     simple: str
     verdict: Verdict
     p_values: dict[str, float]
+    adapts: bool = False  # its label was told, and moves the level
+    drift: bool = False
 
-    def errs(self, significance: float) -> bool:
-        return self.p_values.get(self.truth, 0.0) <= significance
+    def errs(self, level: float) -> bool:
+        return self.p_values.get(self.truth, 0.0) <= level
 
-    def set_size(self, significance: float) -> int:
-        return sum(p > significance for p in self.p_values.values())
+    def set_size(self, level: float) -> int:
+        return sum(p > level for p in self.p_values.values())
 
 
-def leave_one_out(samples: Samples, method: Method) -> Iterator[Trial]:
-    """Predict each specimen's samples from all the other specimens."""
-    groups = samples.by_specimen()
+def held_out(samples: Samples, method: Method) -> list[list[int]]:
+    """The groups of rows that are left out together."""
+    groups = samples.separable().by_specimen()
     if len(groups) < 2:
         raise EnoseError(f"an evaluation needs at least 2 specimens, but there are {len(groups)}")
-    model = fit(samples.take([row for rows in groups for row in rows]), method)
+    if method.name == "paper" or len(groups) <= MOST_REFITS:
+        return groups
+    return folds(samples, LARGE_FOLDS)
+
+
+def folds(samples: Samples, count: int) -> list[list[int]]:
+    """Whole specimens, dealt out class by class."""
+    groups = sorted(samples.separable().by_specimen(), key=lambda rows: samples.labels[rows[0]])
+    return [
+        [row for rows in groups[n::count] for row in rows] for n in range(min(count, len(groups)))
+    ]
+
+
+def leave_one_out(
+    samples: Samples, method: Method, groups: list[list[int]] | None = None
+) -> Iterator[Trial]:
+    """Predict each specimen's samples from all the other specimens."""
+    groups = groups or held_out(samples, method)
+    predictions = _by_paper if method.name == "paper" else _by_refitting
+    for row, prediction in predictions(samples, method, groups):
+        yield _trial(samples, row, prediction, method, method.significance)
+
+
+def _by_refitting(
+    samples: Samples, method: Method, groups: list[list[int]]
+) -> Iterator[tuple[int, Prediction]]:
+    for rows in groups:
+        model = fit(samples.take(np.delete(np.arange(len(samples)), rows)), method)
+        yield from ((row, model.predict(samples.features[row])) for row in rows)
+
+
+def _by_paper(
+    samples: Samples, method: Method, groups: list[list[int]]
+) -> Iterator[tuple[int, Prediction]]:
+    order = [row for rows in groups for row in rows]
+    model = PaperModel(samples.take(order), method.neighbours)
+    if len(groups) == len(samples) and min(Counter(samples.labels).values()) > 1:
+        yield from zip(order, model.leave_one_out(), strict=True)
+        return
     for rows in groups:
         for _ in rows:
             model.forget(0)  # each specimen is at the front when its turn comes
+        yield from ((row, model.predict(samples.features[row])) for row in rows)
         for row in rows:
-            yield _trial(samples, row, model.predict(samples.features[row]), method)
-        for row in rows:
-            model.learn(samples.features[row], samples.labels[row], samples.specimens[row])
+            model.learn(samples.features[row], samples.labels[row])
 
 
-def online_order(samples: Samples, seed: int, initial: int | None) -> tuple[Samples, Samples]:
-    """The first library and the stream: five a class at random, or the first `initial` rows."""
+def online_order(samples: Samples, seed: int, initial: int | None) -> tuple[Samples, int]:
+    """The samples in order, and how many start in the library.
+
+    Those are five specimens a class at random, or the first `initial` rows.
+    """
     if initial is None:
-        seen: Counter[str] = Counter()
+        rng, groups = np.random.default_rng(seed), samples.separable().by_specimen()
+        total, taken = Counter(samples.labels[rows[0]] for rows in groups), Counter[str]()
         first: list[int] = []
-        rest: list[int] = []
-        for row in np.random.default_rng(seed).permutation(len(samples)).tolist():
-            seen[samples.labels[row]] += 1
-            (first if seen[samples.labels[row]] <= FIRST_PER_CLASS else rest).append(row)
-        rest = np.random.default_rng(seed + 1).permutation(rest).tolist()
-    else:
-        rows = list(range(len(samples)))
-        first, rest = rows[:initial], rows[initial:]
-    if not rest:
-        raise EnoseError(f"all {len(first)} samples start in the library: set a lower --initial")
-    return samples.take(first), samples.take(rest)
+        rest: list[list[int]] = []
+        for rows in (groups[n] for n in rng.permutation(len(groups))):
+            taken[label := samples.labels[rows[0]]] += 1
+            if taken[label] <= min(FIRST_PER_CLASS, (total[label] + 1) // 2):
+                first += rows
+            else:
+                rest.append(rows)
+        stream = [row for n in rng.permutation(len(rest)) for row in rest[n]]
+        samples, initial = samples.take(first + stream), len(first)
+    if initial >= len(samples):
+        raise EnoseError(f"all {len(samples)} samples start in the library: set a lower --initial")
+    return samples, initial
 
 
-def online(
-    first: Samples, stream: Samples, method: Method, label_every: int = 1
-) -> Iterator[Trial]:
-    """Section 2.3: predict each sample in turn, then learn it if its label is told."""
-    model = fit(first, method)
-    for row, x in enumerate(stream.features):
-        yield _trial(stream, row, model.predict(x), method)
-        if (row + 1) % label_every == 0:
-            model.learn(x, stream.labels[row], stream.specimens[row])
+def online(samples: Samples, initial: int, method: Method, label_every: int = 1) -> Iterator[Trial]:
+    """Section 2.3: predict each sample in turn, then learn it if its label is told.
+
+    A run of repeats is predicted whole before any of it is learned.
+    """
+    known, told = list(range(initial)), list[int]()
+    model, watch, shift = fit(samples.take(known), method), drift.Watch(), 0.0
+    for row in range(initial, len(samples)):
+        x, specimen = samples.features[row], samples.specimens[row]
+        if told and specimen != samples.specimens[told[-1]]:
+            if method.name == "paper" and isinstance(model, PaperModel):
+                for new in told:
+                    model.learn(samples.features[new], samples.labels[new])
+                told.clear()
+            elif len(known) < _ALWAYS_REFIT_BELOW or len(told) >= len(known) / 100:
+                known, told = known + told, []
+                model = fit(samples.take(known), method)
+        is_told = (row - initial + 1) % label_every == 0
+        prediction, more = model.predict(x), {}
+        if isinstance(model, LearnedModel):
+            watch.observe(model, str(len(known)), x, specimen)
+            adapts = is_told and samples.labels[row] in prediction.classes
+            more = {"adapts": adapts, "drift": watch.alarm_at is not None}
+        level = drift.level(shift, method.significance)
+        yield (trial := _trial(samples, row, prediction, method, level, **more))
+        if trial.adapts:
+            shift = drift.adapt(shift, method.significance, trial.errs(level))
+        if is_told:
+            told.append(row)
+
+
+def outcomes(trials: Sequence[Trial], significance: float) -> tuple[list[bool], list[int]]:
+    """Each trial's error and set size, at the level that labels had adapted it to by then."""
+    errors, sizes, shift = [], [], 0.0
+    for trial in trials:
+        level = drift.level(shift, significance)
+        errors.append(trial.errs(level))
+        sizes.append(trial.set_size(level))
+        if trial.adapts:
+            shift = drift.adapt(shift, significance, errors[-1])
+    return errors, sizes
 
 
 def summarise(trials: Sequence[Trial], significance: float) -> dict[str, Any]:
-    n = len(trials)
-    sizes = np.array([trial.set_size(significance) for trial in trials])
+    n, (errors, sizes) = len(trials), outcomes(trials, significance)
     correct = sum(trial.label == trial.truth for trial in trials)
     return {
         "n": n,
@@ -89,10 +168,22 @@ def summarise(trials: Sequence[Trial], significance: float) -> dict[str, Any]:
         "accuracy": correct / n,
         "simple_accuracy": sum(trial.simple == trial.truth for trial in trials) / n,
         "significance": significance,
-        "error_rate": sum(trial.errs(significance) for trial in trials) / n,
-        "multiple_rate": float(np.mean(sizes > 1)),
-        "empty_rate": float(np.mean(sizes == 0)),
-        "mean_set_size": float(sizes.mean()),
+        "error_rate": sum(errors) / n,
+        "multiple_rate": sum(size > 1 for size in sizes) / n,
+        "empty_rate": sizes.count(0) / n,
+        "mean_set_size": sum(sizes) / n,
+    }
+
+
+def by_class(trials: Sequence[Trial], significance: float) -> dict[str, dict[str, float]]:
+    """The overall error rate can hide a rare class that is nearly always ruled out."""
+    n = Counter(trial.truth for trial in trials)
+    correct = Counter(trial.truth for trial in trials if trial.label == trial.truth)
+    erred = zip(trials, outcomes(trials, significance)[0], strict=True)
+    errors = Counter(trial.truth for trial, error in erred if error)
+    return {
+        c: {"n": n[c], "accuracy": correct[c] / n[c], "error_rate": errors[c] / n[c]}
+        for c in sorted(n)
     }
 
 
@@ -103,22 +194,17 @@ def confusion(trials: Sequence[Trial]) -> dict[str, dict[str, int]]:
     return {truth: {label: counts[truth, label] for label in labels} for truth in labels}
 
 
-def plane(samples: Samples) -> Floats:
-    """Each sample on the first two principal components of the standardised features."""
-    centred = samples.features - samples.features.mean(axis=0)
-    spread = centred.std(axis=0)
-    scaled = centred / np.where(spread > 0, spread, 1)
-    return np.asarray(scaled @ np.linalg.eigh(scaled.T @ scaled)[1][:, [-1, -2]])
-
-
-def _trial(samples: Samples, row: int, prediction: Prediction, method: Method) -> Trial:
+def _trial(
+    samples: Samples, row: int, prediction: Prediction, method: Method, level: float, **more: bool
+) -> Trial:
     return Trial(
         id=samples.ids[row],
         truth=samples.labels[row],
         label=prediction.forced,
         confidence=prediction.confidence,
         credibility=prediction.credibility,
-        simple=prediction.simple(method.k),
-        verdict=judge(prediction, method)[0],
-        p_values=dict(zip(prediction.classes, prediction.p_values.tolist(), strict=True)),
+        simple=prediction.simple(method.neighbours),
+        verdict=judge(prediction, method, level)[0],
+        p_values=dict(zip(prediction.classes, prediction.p_values, strict=True)),
+        **more,
     )

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from edge.conformal.studies import Trial
+from edge.conformal.studies import Trial, outcomes
 from edge.errors import EnoseError
 from edge.records import Setup
 from edge.trace import Trace
@@ -39,8 +39,8 @@ def response(path: Path, trace: Trace, setup: Setup) -> None:
 def online(folder: Path, trials: Sequence[Trial]) -> None:
     """Figures 4 to 6: cumulative errors, multiple and empty predictions."""
     n = np.arange(1, len(trials) + 1)
-    errors = {level: np.cumsum([trial.errs(level) for trial in trials]) for level in LEVELS}
-    sizes = {level: np.array([trial.set_size(level) for trial in trials]) for level in LEVELS}
+    errors = {level: np.cumsum(outcomes(trials, level)[0]) for level in LEVELS}
+    sizes = {level: np.array(outcomes(trials, level)[1]) for level in LEVELS}
     at_80 = {"errors": errors[0.2], "multiple": np.cumsum(sizes[0.2] > 1)}
     at_80["empty"] = np.cumsum(sizes[0.2] == 0)
     figures = {

@@ -18,7 +18,7 @@ from edge.link.messages import (
     topic,
 )
 from edge.link.session import Broker, Message, Session
-from edge.records import Live, Phase, Reply, Result, Status, new_id
+from edge.records import Live, Phase, Provisional, Reply, Result, Status, new_id
 from edge.store import Store
 from edge.store.fleet import Part
 
@@ -49,7 +49,7 @@ class Collector:
         # Only collectors with one database may split the work. Each needs every status and stream.
         share = "" if self._store.db.is_sqlite else f"$share/{self._store.db.get('identity')}/"
         topics = {share + topic("+", kind): 1 for kind in ("result", "trace", "reply")}
-        topics |= {topic("+", "live"): 0, topic("+", "status"): 1}
+        topics |= {topic("+", "live"): 0, topic("+", "provisional"): 0, topic("+", "status"): 1}
         return self._broker.connect(f"enose-hub-{new_id()}", topics)
 
     def _converse(self, session: Session) -> None:
@@ -79,6 +79,8 @@ class Collector:
             if len(live.time_s) != len(live.volts):
                 raise MessageError("it has more times than readings, or fewer")
             self._board.post(unit, live)
+        elif kind == "provisional":
+            self._board.post(unit, decode(payload, Provisional))
         elif kind == "reply":
             self._dispatcher.answered(unit, decode(payload, Reply))
         elif payload:

@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from edge.records import Live, News
+from edge.records import Live, News, Provisional
 
 _POINTS = 400
 
@@ -10,6 +10,12 @@ _POINTS = 400
 class Board:
     def __init__(self) -> None:
         self._runs: dict[str, Live] = {}
+
+        self._looks: dict[str, Provisional] = {}
+
+    def provisional(self, unit: str) -> Provisional | None:
+        look, run = self._looks.get(unit), self._runs.get(unit)
+        return look if look and run and look.id == run.id else None
 
     def get(self, unit: str) -> Live | None:
         return self._runs.get(unit)
@@ -20,6 +26,8 @@ class Board:
             if old and old.id == news.id:
                 news = replace(news, time_s=old.time_s + news.time_s, volts=old.volts + news.volts)
             self._runs[unit] = _thinned(news) if len(news.time_s) > _POINTS else news
+        elif isinstance(news, Provisional):
+            self._looks[unit] = news
         elif getattr(news, "state", None) in ("ready", "offline", "fault"):
             self._runs.pop(unit, None)
 

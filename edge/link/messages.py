@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from edge.errors import EnoseError
-from edge.records import Command, Count, Live, Name, Reply, Result, Sha256, Status
+from edge.records import Command, Count, Live, Name, Provisional, Reply, Result, Sha256, Status
 from edge.store.fleet import Part
 
 T = TypeVar("T")
@@ -49,6 +49,7 @@ KINDS = {
     "result": Result,
     "trace": PartHeader,
     "live": Live,
+    "provisional": Provisional,
     "cmd": Command,
     "reply": Reply,
     "ack": Ack,

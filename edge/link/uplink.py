@@ -16,7 +16,7 @@ from edge.link import home_assistant
 from edge.link.delivery import Delivery
 from edge.link.messages import Ack, MessageError, decode, encode, topic
 from edge.link.session import Broker, Message, Session
-from edge.records import Command, Live, Name, News, Phase, Reply, Result, Status
+from edge.records import Command, Live, Name, News, Phase, Provisional, Reply, Result, Status
 from edge.store import Store
 
 log = logging.getLogger(__name__)
@@ -98,6 +98,8 @@ class Uplink:
                     self._report(session, news)
                 case Live() if len(session.unconfirmed) < 20:
                     session.publish(topic(self._unit, "live"), encode(news), qos=0)
+                case Provisional():
+                    session.publish(topic(self._unit, "provisional"), encode(news), qos=0)
                 case Reply():
                     session.publish(topic(self._unit, "reply"), encode(news))
                 case Result() if self._home_assistant and news.revision == 0:

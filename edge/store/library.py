@@ -20,15 +20,18 @@ class LibraryRows:
         size, revisions = self._db.rows(query.where(records.c.unit == unit) if unit else query)[0]
         return size, revisions or 0
 
-    def members(self, kind: str, unit: str | None = None) -> list[Any]:
-        """Rows of id, unit, taught, specimen and the cached vector of this kind, if any."""
-        same = (features.c.id == records.c.id) & (features.c.unit == records.c.unit)
-        query = (
-            select(records.c.id, records.c.unit, records.c.taught, records.c.specimen)
-            .add_columns(features.c.vector)
-            .outerjoin_from(records, features, same & (features.c.kind == kind))
-        )
+    def members(self, unit: str | None = None) -> list[Any]:
+        """Rows of id, unit, taught and specimen, in the order recorded."""
+        query = select(records.c.id, records.c.unit, records.c.taught, records.c.specimen)
         return self._db.rows(_taught(query, unit).order_by(records.c.seq))
+
+    def vectors(self, kind: str, unit: str | None = None) -> dict[tuple[str, str], bytes]:
+        """The cached features of this kind, by id and unit."""
+        query = select(features.c.id, features.c.unit, features.c.vector).where(
+            features.c.kind == kind
+        )
+        rows = self._db.rows(query.where(features.c.unit == unit) if unit else query)
+        return {(id, owner): vector for id, owner, vector in rows}
 
     def remember(self, kind: str, vectors: dict[tuple[str, str], bytes]) -> None:
         rows = [{"kind": kind, "id": i, "unit": u, "vector": v} for (i, u), v in vectors.items()]
@@ -37,8 +40,8 @@ class LibraryRows:
                 connection.execute(self._db.insert_new(features), rows)
 
     def setups(self, unit: str | None = None) -> list[Setup]:
-        """How the first member of each origin was recorded. The rest had to match."""
-        firsts = _taught(select(func.min(records.c.seq)), unit).group_by(records.c.origin)
+        """How the first member of each protocol was recorded. The rest had to match."""
+        firsts = _taught(select(func.min(records.c.seq)), unit).group_by(records.c.protocol)
         same = (documents.c.id == records.c.id) & (documents.c.unit == records.c.unit)
         query = select(documents.c.body).join_from(records, documents, same)
         rows = self._db.rows(query.where(records.c.seq.in_(firsts)).order_by(records.c.seq))

@@ -114,9 +114,12 @@ def put_results(
     narrow, whole = [], []
     for result, body in results:
         key = {"id": result.id, "unit": result.unit, "revision": result.revision}
-        origin = result.setup and result.setup.origin
+        setup = result.setup
+        protocol = (
+            setup and f"{setup.origin} {setup.reaction_s} {setup.reaction_s and setup.duration_s}"
+        )
         said = {"taught": result.taught, "specimen": result.specimen}
-        narrow.append({**key, **said, "origin": origin, "words": _words(result)})
+        narrow.append({**key, **said, "protocol": protocol, "words": _words(result)})
         whole.append({**key, "body": body})
     connection.execute(db.upsert(records, "id", "unit", only_newer=True), narrow)
     connection.execute(db.upsert(documents, "id", "unit", only_newer=True), whole)

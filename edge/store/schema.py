@@ -31,7 +31,7 @@ records = Table(
     Column("unit", Text, nullable=False),
     Column("id", Text, nullable=False),
     Column("revision", Integer, nullable=False),
-    Column("origin", Text),
+    Column("protocol", Text),
     Column("taught", Text),
     Column("specimen", Text),
     Column("words", Text, nullable=False),

@@ -28,6 +28,7 @@ class Run:
     frames: list[Frame] = field(default_factory=list)
     abort: threading.Event = field(default_factory=threading.Event)
     failure: str = ""
+    hint: Signal | None = None  # a provisional verdict, for the hardware thread to show
 
     def trace(self) -> Trace | None:
         frames = self.frames[:]
@@ -113,8 +114,11 @@ class Cycle:
             self._rig.sampler.start()
             frames.append(self._read(run.abort))
         last_frame_at = frames[0].time_s + end_s - 1.5 / self._config.protocol.rate_hz
+        shown = None
         while frames[-1].time_s < last_frame_at:
             frames.append(self._read(run.abort))
+            if run.hint and run.hint is not shown:
+                self._rig.panel.show(shown := run.hint)
 
     def _read(self, abort: threading.Event) -> Frame:
         if abort.is_set():

@@ -4,47 +4,32 @@ import logging
 import queue
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
 
 from edge import __version__
 from edge.analyst import Analyst
 from edge.config import Config
 from edge.errors import EnoseError
-from edge.provenance import stamp
 from edge.records import (
-    Assessment,
     Command,
-    Live,
     News,
     Phase,
     Reply,
-    Result,
     Setup,
     Status,
-    Verdict,
     command,
-    new_id,
 )
 from edge.store import Store
 from edge.store.database import StoreError
 from edge.unit import disk
 from edge.unit.cycle import Run
 from edge.unit.instrument import Entered, Instrument
+from edge.unit.job import INTERRUPTED, Job, Record
 from hal import Press, Rig, Signal
 
 log = logging.getLogger(__name__)
 
 _POLL_S, _LIVE_S, _HEARTBEAT_S = 0.1, 0.5, 30.0
 _LONGEST_VALIDITY_S = 600.0
-_INTERRUPTED = "interrupted: the unit lost power or was stopped"
-
-
-@dataclass
-class _Job:
-    id: str
-    command: Command
-    run: Run
-    streamed: int = 0
 
 
 class Service:
@@ -59,11 +44,13 @@ class Service:
         )
         self._instrument = Instrument(rig, config, self._events.put)
         self._state = Entered(Phase.WARMING)
-        self._job: _Job | None = None
-        self._unsaved: list[tuple[Result, bytes | None]] = []
+        self._job: Job | None = None
+        self._unsaved: list[Record] = []
 
     def submit(self, order: Command | Press) -> None:
         """Safe from any thread."""
+        if order is Press.LONG and (job := self._job):
+            job.abort("aborted")  # at once, even if this service is busy computing
         self._events.put(order)
 
     def stop(self) -> None:
@@ -73,15 +60,15 @@ class Service:
     def run(self) -> None:
         """Serve until stopped. The pumps are off and the last run is stored on any way out."""
         self._store.records.recover()
-        log.info("%s has a library of %d", self._unit, len(self._analyst.library.samples))
+        library = self._analyst.prepare(self._setup)
+        log.info("%s has a library of %d", self._unit, len(library.samples))
         self._rig.panel.listen(self.submit)
         self._instrument.start()
         try:
             self._serve()
         finally:
             if self._job:
-                self._job.run.failure = _INTERRUPTED
-                self._job.run.abort.set()
+                self._job.abort(INTERRUPTED)
             self._instrument.stop()
             if self._job:
                 self._finish(self._job.run)
@@ -101,6 +88,8 @@ class Service:
                         return
                     case Entered():
                         self._enter(event)
+                        if event.phase is Phase.WASH:
+                            self._analyst.prepare(self._setup)
                     case Run():
                         self._finish(event)
                     case Command():
@@ -158,8 +147,7 @@ class Service:
     def _abort(self, order: Command) -> Reply:
         if not (job := self._job):
             raise EnoseError("nothing is being measured")
-        job.run.failure = "aborted"
-        job.run.abort.set()
+        job.abort("aborted")
         if self._state.phase is Phase.WARMING:  # it has not begun, so need not be waited for
             self._finish(job.run)
         return self._accept(order, job.id)
@@ -169,11 +157,9 @@ class Service:
             raise EnoseError("the unit is busy with another measurement")
         if self._state.phase is Phase.FAULT:
             raise EnoseError(self._state.detail)
-        if order.action == "teach":
-            self._analyst.admit(order.label or "", self._setup)
         disk.make_room(self._store, self._config.storage.min_free_mb)
-        job = _Job(new_id(), order, Run())
-        self._store.records.begin(self._result(job, self._invalid(_INTERRUPTED)))
+        job = Job(order, self._unit, self._setup, self._analyst)
+        self._store.records.begin(*job.checkpoint())
         reply = self._accept(order, job.id)  # before any pump starts, so no crash lets it run twice
         self._job = job
         self._announce(order)
@@ -181,17 +167,11 @@ class Service:
         return reply
 
     def _finish(self, run: Run) -> None:
-        job, trace = self._job, run.trace()
-        if job is None or job.run is not run:
-            return
-        self._job = None
-        if run.failure or trace is None:
-            assessment = self._invalid(run.failure)
-        else:
-            assessment = self._analyst.assess(trace, self._setup)
-        self._unsaved.append((self._result(job, assessment), trace.pack() if trace else None))
-        self._instrument.orders.put(Signal(assessment.verdict))
-        self._save()
+        if (job := self._job) and job.run is run:
+            self._job = None
+            self._unsaved.append(record := job.conclude())
+            self._instrument.orders.put(Signal(record[0].verdict))
+            self._save()
 
     def _save(self) -> None:
         """If the disk refuses, the results wait in memory for the next heartbeat."""
@@ -201,41 +181,20 @@ class Service:
             self._announce(result)
         self._enter(self._state)
 
-    def _invalid(self, reason: str) -> Assessment:
-        return self._analyst.library.declined(Verdict.INVALID, reason)
-
-    def _result(self, job: _Job, assessment: Assessment) -> Result:
-        taught = None
-        if job.command.action == "teach" and assessment.verdict is not Verdict.INVALID:
-            taught = self._analyst.admit(job.command.label or "", self._setup)
-        specimen = job.command.specimen
-        return stamp(assessment, job.id, self._unit, self._setup, taught=taught, specimen=specimen)
-
     def _poll(self) -> None:
         for _, order in self._store.commands.waiting(self._unit):
             self._answer(order)
 
     def _stream(self) -> None:
-        if not (job := self._job):
-            return
-        frames = job.run.frames[job.streamed :]
-        job.streamed += len(frames)
-        frames = frames[:: 1 + len(frames) * len(self._setup.sensors) // 200]
-        remaining_s = self._instrument.cycle.phase_ends_at - self._rig.clock.now()
-        live = Live(
-            id=job.id,
-            phase=self._state.phase,
-            remaining_s=round(max(0.0, remaining_s), 1),
-            time_s=[round(frame.time_s - job.run.frames[0].time_s, 2) for frame in frames],
-            volts=[[round(volts, 4) for volts in frame.volts] for frame in frames],
-        )
-        self._announce(live)
+        if job := self._job:
+            remaining_s = self._instrument.cycle.phase_ends_at - self._rig.clock.now()
+            self._announce(job.live(self._state.phase, remaining_s))
+            if provisional := job.look():
+                self._announce(provisional)
 
     def _heartbeat(self) -> None:
-        if self._job and (trace := self._job.run.trace()):
-            self._store.records.begin(
-                self._result(self._job, self._invalid(_INTERRUPTED)), trace.pack()
-            )
+        if self._job:
+            self._store.records.begin(*self._job.checkpoint())
         self._save()
 
     def _enter(self, state: Entered) -> None:
@@ -244,7 +203,8 @@ class Service:
             state=state.phase,
             detail=state.detail,
             software=__version__,
-            library_size=len(self._analyst.library.samples),
+            library_size=self._store.library.stamp()[0],
+            drift=self._analyst.guarantee.in_doubt,
             backlog=len(self._store.outbox),
             disk_free_mb=disk.free_mb(self._store),
             time=round(time.time(), 1),

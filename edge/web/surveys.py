@@ -3,7 +3,6 @@
 import threading
 from concurrent.futures import Future
 from dataclasses import dataclass
-from itertools import islice
 from typing import Any
 
 from edge.config import Config
@@ -11,7 +10,7 @@ from edge.errors import EnoseError
 from edge.files import charts
 from edge.store import Store
 
-_TRIALS = 400  # enough for ±3 points, and bounded for a large library
+_FOLDS = 10
 
 
 @dataclass(frozen=True)
@@ -20,6 +19,7 @@ class Survey:
     map: charts.Chart | None = None
     summary: dict[str, Any] | None = None
     confusion: dict[str, dict[str, int]] | None = None
+    advice: Any = None
 
 
 class Surveys:
@@ -49,13 +49,21 @@ class Surveys:
             future.set_exception(error)
 
     def _survey(self, unit: str | None) -> Survey:
-        from edge.analyst import Analyst  # a hub loads Numba only for this page
+        from edge.analyst.shelf import Shelf  # a hub loads Numba only for this page
         from edge.conformal import studies
+        from edge.conformal.care import advise
+        from edge.conformal.learned import LearnedModel
 
-        method, samples = self._config.method, Analyst(self._store, self._config, unit).samples()
-        trials = list(islice(studies.leave_one_out(samples.shuffled(), method), _TRIALS))
+        method = self._config.method
+        shelf = Shelf(self._store, method, unit)
+        (samples,) = shelf.samples([shelf.window()])
+        if len(samples) < 2:
+            return Survey("It needs more samples to be evaluated.")
+        trials = list(studies.leave_one_out(samples, method, studies.folds(samples, _FOLDS)))
+        model = LearnedModel(samples, method.neighbours)
         return Survey(
-            map=charts.scatter(studies.plane(samples), samples.labels),
+            map=charts.scatter(model.plane(), samples.labels),
             summary=studies.summarise(trials, method.significance),
             confusion=studies.confusion(trials),
+            advice=advise(samples, model),
         )

@@ -63,7 +63,7 @@ class Site:
 
     def result(self, unit: str, id: str) -> str:
         result, chart = self._result(unit, id), None
-        packed = self._store.records.trace(id, unit)
+        packed = self._store.records.trace(id, result.unit)
         missing = "" if packed else "There is no trace here."
         if packed and result.setup:
             try:
@@ -93,7 +93,8 @@ class Site:
         status, live = self._status(unit), self._board.get(unit)
         recent = [result for _, result in self._store.records.page(5, unit=self._whose(unit))]
         chart = charts.live(live) if live else None
-        return {"unit": unit, "status": status, "live": live, "chart": chart, "results": recent}
+        running = {"live": live, "chart": chart, "provisional": self._board.provisional(unit)}
+        return {"unit": unit, "status": status, "results": recent, **running}
 
     def _common(self, unit: str) -> dict[str, Any]:
         sent = request.args.get("sent")
@@ -117,7 +118,7 @@ class Site:
         )
 
     def _result(self, unit: str, id: str) -> Result:
-        return self._store.records.get(_name(id), _name(unit)) or abort(
+        return self._store.records.get(_name(id), self._whose(_name(unit))) or abort(
             404, "There is no such result."
         )
 

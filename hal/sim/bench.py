@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from gpiozero.pins.mock import MockFactory
 
-from hal import Air, Clock, Press, Signal
+from hal import MEASURING, Air, Clock, Press, Signal
 from hal.gpio import HOLD_S
 from hal.replay import Playback
 from hal.sim.ads1115 import EmulatedAds1115, EmulatedBus
@@ -16,8 +16,6 @@ from hal.sim.odours import GINSENGS
 
 if TYPE_CHECKING:
     from hal.sim.daqmx import EmulatedDaq
-
-_WORKING = (Signal.WARMING, Signal.BUSY, Signal.PREPARE, Signal.INJECT, Signal.FAULT)
 
 
 class Bench:
@@ -90,6 +88,6 @@ class Bench:
         elif signal is (Signal.INJECT if self._by_syringe else Signal.PREPARE):
             odour = self.odour or str(self._rng.choice(GINSENGS))
             self.chamber.offer(odour, by_syringe=self._by_syringe)
-        if self.presses and signal not in _WORKING:
+        if self.presses and signal not in (*MEASURING, Signal.WARMING, Signal.FAULT):
             self.presses -= 1
             self.press()

@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-from msgspec.structs import replace
 
 from edge import checks
 from edge.config import Config
@@ -57,20 +56,3 @@ def test_a_gap_is_invalid_but_one_lost_reading_is_bridged(sound):
     trace.values[300, :2] = np.nan
     assert checks.problem(trace, setup) is None
     assert np.isfinite(trace.resistance(setup)).all()
-
-
-@pytest.mark.parametrize(
-    ("change", "named"),
-    [
-        ({"sensors": ("S1",)}, "the number of sensors is 1 here but 4"),
-        ({"sensors": ("S1", "S3", "S2", "S4")}, "sensor 2 is S3 here but S2"),
-        ({"origin": "simulated"}, "simulated here but real"),
-        ({"baseline_s": 5}, "baseline_s"),
-        ({"injection": "pump"}, "injection"),
-        ({"origin": "file", "duration_s": 30}, "length"),
-    ],
-)
-def test_a_difference_in_rig_or_protocol_is_named(change, named):
-    setup = synthetic()[1]
-    assert named in checks.mismatch(setup, replace(setup, **change))
-    assert checks.mismatch(setup, replace(setup, rate_hz=2)) is None

@@ -24,11 +24,13 @@ def test_the_paper_s_studies_on_ginseng(data):
     assert report["correct"] in (264, 265)
     assert 258 <= report["by_k"][-1]["correct"] <= 260
     assert sum(row[label] for label, row in report["confusion"].items()) == report["correct"]
-    (online,) = enose("evaluate", file, "--method", "paper", "--online", "--json")
-    assert online["n"] == 270
-    assert [row["mean_set_size"] for row in online["by_k"][:3]] == pytest.approx(
-        [1.12, 1.3, 1.57], abs=0.2
+    options = "--method", "paper", "--online", "--json", "--seed"
+    orders = [enose("evaluate", file, *options, seed)[0] for seed in range(5)]
+    assert {order["n"] for order in orders} == {270}
+    sizes = np.mean(
+        [[row["mean_set_size"] for row in order["by_k"][:3]] for order in orders], axis=0
     )
+    assert sizes == pytest.approx([1.12, 1.3, 1.57], rel=0.15)  # one order varies by 0.2
 
 
 def test_wine_goes_through_import_evaluate_and_classify(data):
@@ -97,3 +99,58 @@ def test_features_agree_with_the_python_interface(tmp_path):
     expected = paper_features(5 / np.loadtxt(file, delimiter=",", skiprows=1)[:, 1:] - 1, rate_hz=5)
     assert list(printed["features"].values()) == pytest.approx(expected.ravel())
     assert enose("features", file, "--method", "paper").startswith("id,ch01_max,")
+
+
+@pytest.mark.parametrize(
+    ("source", "accuracy", "multiple"),
+    [
+        ("ginseng/features.csv", 0.89, 0.07),
+        ("ginseng/features_first_70s.csv", 0.85, 1),
+        ("dendrobium/features.csv", 0.86, 0.12),
+        (["wine/manifest.csv", *WINE], 0.94, 1),
+        (
+            ["vanilla/manifest.csv", "--baseline", "10", "--channels", "2-11", "--signal", "raw"],
+            0.78,
+            1,
+        ),
+    ],
+    ids=["ginseng", "ginseng-70s", "dendrobium", "wine", "vanilla"],
+)
+def test_the_default_method_on_real_data(data, source, accuracy, multiple):
+    if isinstance(source, list):
+        enose("import", "--manifest", data / source[0], *source[1:])
+    (report,) = enose("evaluate", *([] if isinstance(source, list) else [data / source]), "--json")
+    assert report["accuracy"] >= accuracy
+    assert report["multiple_rate"] <= multiple
+    for row in report["by_k"]:
+        level = row["significance"]
+        assert row["error_rate"] <= level + 2 * (level * (1 - level) / row["n"]) ** 0.5
+
+
+def test_the_default_method_holds_its_error_under_drift(data):
+    options = "--online", "--initial", 445, "--label-every", 10, "--json"
+    (report,) = enose("evaluate", data / "drift/features.csv", *options)
+    assert report["error_rate"] <= 0.12
+    assert report["mean_set_size"] <= 1.3
+    assert report["drift_alarm_at"] <= 30
+
+
+@pytest.mark.parametrize(("options", "specimens"), [([], 1), (["--separate"], 3)])
+def test_files_taught_in_one_go_are_one_specimen(tmp_path, options, specimens):
+    files = [write_recording(tmp_path / f"{n}.csv", TEA, n) for n in range(3)]
+    enose("import", *files, "--label", "tea", *options)
+    assert enose("library", "--json")[0]["classes"]["tea"] == {"samples": 3, "specimens": specimens}
+
+
+def test_a_table_made_by_features_classifies_recordings(tmp_path):
+    files = [write_recording(tmp_path / f"{n}.csv", (TEA, COFFEE)[n % 2], n) for n in range(21)]
+    header, *rows = enose("features", *files[:20]).splitlines()
+    labelled = [f"{('tea', 'coffee')[n % 2]},{row}" for n, row in enumerate(rows)]
+    (tmp_path / "table.csv").write_text("\n".join([f"label,{header}", *labelled]))
+    assert (
+        enose("classify", files[20], "--library", tmp_path / "table.csv", "--json")[0]["label"]
+        == "tea"
+    )
+    (report,) = enose("evaluate", tmp_path / "table.csv", "--json")
+    assert report["by_time"][0]["accuracy"] < report["by_time"][-1]["accuracy"] == 1
+    assert report["by_time"][0]["seconds"] < report["shortest_s"] < 80

@@ -21,9 +21,9 @@ def test_paper_scaling_includes_the_new_sample_whatever_came_before():
         expected = ConformalKNN(2).fit(both[:-1], labels).p_values(both[-1])
         gaps = np.linalg.norm(both[:, None] - both, axis=2) + np.diag([np.inf] * len(both))
         prediction = model.predict(x)
-        assert prediction.p_values.tolist() == expected.tolist()
+        assert prediction.p_values == expected.tolist()
         assert prediction.novelty_p == np.mean(gaps.min(axis=1) >= gaps[-1].min())
-        model.learn(x, "c1", "")
+        model.learn(x, "c1")
         model.forget(step % 5)
         rows = np.delete(np.vstack([rows, x]), step % 5, axis=0)
         labels.append("c1")
@@ -66,13 +66,27 @@ def test_a_small_library_says_how_many_samples_it_needs():
 def test_an_updated_library_equals_a_new_one():
     samples = blobs(each=20)
     library = Library(samples.take(range(57)), PAPER)
+    assert library.model
     for rows in (range(60), range(1, 60)):
-        library.update(samples.take(rows))
+        library = library.updated(samples.take(rows))
         assert library.assess(np.ones(4)) == Library(samples.take(rows), PAPER).assess(np.ones(4))
 
 
 def test_the_online_protocol_starts_from_five_a_class_and_is_valid():
-    first, stream = studies.online_order(blobs(each=200, spread=1), seed=3, initial=None)
-    assert sorted(first.labels) == ["c0"] * 5 + ["c1"] * 5 + ["c2"] * 5
-    trials = list(studies.online(first, stream, PAPER))
+    samples, initial = studies.online_order(blobs(each=200, spread=1), seed=3, initial=None)
+    assert sorted(samples.labels[:initial]) == ["c0"] * 5 + ["c1"] * 5 + ["c2"] * 5
+    trials = list(studies.online(samples, initial, PAPER))
     assert studies.summarise(trials, 0.2)["error_rate"] == pytest.approx(0.2, abs=0.05)
+
+
+@pytest.mark.parametrize("k", [1, 3])
+def test_the_leave_one_out_short_cut_equals_fitting_anew(k):
+    samples, method = blobs(each=7, spread=0.8), Method("paper", k)
+    for row, trial in enumerate(studies.leave_one_out(samples, method)):
+        rest = samples.take(np.delete(np.arange(21), row))
+        fresh = Library(rest, method).assess(samples.features[row])
+        assert (trial.p_values, trial.verdict, trial.label) == (
+            fresh.p_values,
+            fresh.verdict,
+            fresh.label,
+        )

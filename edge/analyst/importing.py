@@ -5,7 +5,8 @@ from collections import Counter
 
 import msgspec
 
-from edge.analyst import Analyst, mismatch
+from edge.analyst import Analyst
+from edge.compatibility import mismatch
 from edge.config import Config
 from edge.errors import EnoseError
 from edge.files.recordings import Reading, read_recording
@@ -20,7 +21,8 @@ class Importer:
         self.understood: Counter[str] = Counter()
         self._store, self._unit, self._reading = store, unit, reading
         self._analyst = Analyst(store, config)
-        self._library = self._analyst.library
+        self._library = self._analyst.library()
+        self._config = config
         self._setups = store.library.setups()
         self._spellings = {label.casefold(): label for label in store.library.counts()}
         self._new: dict[str, tuple[Result, bytes]] = {}
@@ -46,7 +48,7 @@ class Importer:
             assessment = self._analyst.assess(trace, setup)
         elif problem := self._analyst.problem(trace, setup):
             assessment, label = self._library.declined(Verdict.INVALID, problem), None
-        elif refusal := mismatch(self._setups, setup):
+        elif refusal := mismatch(self._setups, setup, self._config.method):
             raise EnoseError(f"{entry.path}: {refusal}")
         else:
             assessment = self._library.declined(Verdict.UNCLASSIFIED, "imported for the library")
@@ -57,5 +59,5 @@ class Importer:
 
     def commit(self) -> list[Result]:
         stored = self._store.records.add(self._new.values())
-        self._analyst.samples()  # caches the new features, so that the service need not
+        self._analyst.library()  # caches the new features, so that the service need not
         return stored

@@ -1,0 +1,101 @@
+"""The stored library at work: it judges traces and takes in new samples."""
+
+from msgspec.structs import replace
+
+from edge import checks
+from edge.analyst.guarantee import Guarantee
+from edge.analyst.shelf import Shelf
+from edge.compatibility import mismatch
+from edge.config import Config
+from edge.conformal.library import Library
+from edge.errors import EnoseError
+from edge.records import Assessment, Result, Setup, Verdict, clean_label
+from edge.store import Store
+from edge.trace import Trace
+
+_LOOKS = (0.3, 0.6)  # of the reaction
+
+
+class Analyst:
+    def __init__(self, store: Store, config: Config) -> None:
+        self._store, self._config = store, config
+        self.shelf = Shelf(store, config.method)
+        self.guarantee = Guarantee(store, config.method)
+
+    def library(self, setup: Setup | None = None) -> Library:
+        """As it applies to traces recorded as `setup`, or as it stands."""
+        usable = setup and not self.refusal(setup)
+        self.shelf.refresh()
+        return self.shelf.library(self.shelf.window(setup if usable else None))
+
+    def refusal(self, setup: Setup) -> str | None:
+        self.shelf.refresh()
+        return mismatch(self.shelf.setups, setup, self._config.method)
+
+    def problem(self, trace: Trace, setup: Setup) -> str | None:
+        return checks.problem(trace, setup, self._config.protocol.min_response)
+
+    def assess(
+        self, trace: Trace, setup: Setup, *, watch: bool = False, specimen: str | None = None
+    ) -> Assessment:
+        """With `watch`, the sample also counts as evidence for or against drift."""
+        library = self.library(setup)
+        if problem := self.problem(trace, setup):
+            return library.declined(Verdict.INVALID, problem)
+        if refusal := self.refusal(setup):
+            return library.declined(Verdict.UNCLASSIFIED, refusal)
+        x = self.shelf.features(trace, setup, self.shelf.window(setup))
+        assessment = library.assess(x, self.guarantee.level)
+        if watch and assessment.verdict is not Verdict.UNCLASSIFIED:
+            self.guarantee.observe(library, x, specimen)
+        return self.guarantee.qualify(assessment)
+
+    def looks_s(self, setup: Setup) -> list[float]:
+        """When to give a provisional verdict, in seconds after the injection."""
+        if self._config.method.name == "paper" or not setup.reaction_s or self.refusal(setup):
+            return []
+        looks = [round(share * setup.reaction_s, 1) for share in _LOOKS]
+        return [look for look in looks if look < self.shelf.window(setup)]
+
+    def glimpse(self, trace: Trace, setup: Setup, look_s: float) -> Assessment | None:
+        """The looks share the level, so that together they err no more often than it allows."""
+        if self.problem(trace, setup):
+            return None
+        x, level = self.shelf.features(trace, setup, look_s), self.guarantee.level / len(_LOOKS)
+        assessment = self.shelf.library(look_s).assess(x, level)
+        return (
+            None
+            if assessment.verdict is Verdict.UNCLASSIFIED
+            else self.guarantee.qualify(assessment)
+        )
+
+    def prepare(self, setup: Setup) -> Library:
+        """Do now whatever would otherwise delay a verdict."""
+        if not self.refusal(setup):
+            self.shelf.samples([self.shelf.window(setup), *self.looks_s(setup)])
+        library = self.library(setup)
+        library.model  # noqa: B018 - fits it
+        return library
+
+    def admit(self, label: str, setup: Setup) -> str:
+        """The label as the library spells it. Raises if such a sample cannot join."""
+        if refusal := self.refusal(setup):
+            raise EnoseError(refusal)
+        label = clean_label(label)
+        known = {name.casefold(): name for name in self._store.library.counts()}
+        return known.get(label.casefold(), label)
+
+    def label(self, result: Result, label: str, specimen: str | None = None) -> Result:
+        """Teach the library what a stored measurement really was."""
+        if result.verdict is Verdict.INVALID or result.setup is None:
+            raise EnoseError(f"an invalid measurement cannot be learned: {result.reason}")
+        if self._store.records.trace(result.id, result.unit) is None:
+            raise EnoseError("its trace was pruned to free the disk, so it cannot be learned")
+        label = self.admit(label, result.setup)
+        specimen = clean_label(specimen, "specimen") if specimen else result.specimen
+        (revised,) = self._store.records.revise(
+            [result.id], lambda old: replace(old, taught=label, specimen=specimen)
+        )
+        if result.taught is None:
+            self.guarantee.learn(result, label)
+        return revised

@@ -1,0 +1,61 @@
+"""The drift alarm and the adapted level, kept across restarts."""
+
+import msgspec
+from msgspec.structs import replace
+
+from edge.arrays import Floats
+from edge.conformal import drift
+from edge.conformal.learned import LearnedModel
+from edge.conformal.library import Library
+from edge.records import Assessment, Method
+from edge.store import Store
+
+_IN_DOUBT = (
+    "the sensors have drifted from the library, so the error rate is in doubt: "
+    "label or teach fresh samples"
+)
+
+
+class Guarantee:
+    """The paper's method has neither, and stays as published."""
+
+    def __init__(self, store: Store, method: Method) -> None:
+        self._db, self._method = store.db, method
+        self._active = method.name != "paper"
+
+    @property
+    def level(self) -> float:
+        return drift.level(self._shift() if self._active else 0.0, self._method.significance)
+
+    @property
+    def in_doubt(self) -> bool:
+        return self._active and self._watch().alarm_at is not None
+
+    def qualify(self, assessment: Assessment) -> Assessment:
+        if not self.in_doubt:
+            return assessment
+        return replace(assessment, drift=True, notes=(_IN_DOUBT, *assessment.notes))
+
+    def observe(self, library: Library, x: Floats, specimen: str | None) -> None:
+        if isinstance(library.model, LearnedModel):
+            watch = self._watch()
+            watch.observe(library.model, library.fingerprint, x, specimen)
+            self._db.put("drift", msgspec.json.encode(watch).decode())
+
+    def learn(self, assessment: Assessment, truth: str) -> None:
+        """Adapt the level. A class that the library lacked says nothing about it."""
+        if self._active and truth in assessment.p_values:
+            erred = assessment.p_values[truth] <= assessment.significance
+            self._db.put(
+                "shift", repr(drift.adapt(self._shift(), self._method.significance, erred))
+            )
+
+    def reset(self) -> None:
+        self._db.put("drift", "{}")
+        self._db.put("shift", "0")
+
+    def _watch(self) -> drift.Watch:
+        return msgspec.json.decode(self._db.get("drift") or "{}", type=drift.Watch)
+
+    def _shift(self) -> float:
+        return float(self._db.get("shift") or 0)

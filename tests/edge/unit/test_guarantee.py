@@ -1,0 +1,66 @@
+"""Early answers, shorter protocols and drift, on a running unit."""
+
+import pytest
+
+from edge.analyst import Analyst
+from edge.config import Config
+from edge.records import Provisional, Result, command
+from hal import Signal
+from tests.support import configured, eventually, record, serving, synthetic
+
+
+def results(news):
+    return [item for item in news if isinstance(item, Result)]
+
+
+@pytest.fixture
+def taught(store):
+    with serving(store, configured("nidaq")) as (service, bench, news):
+        for count, bench.odour in enumerate(["tea", "coffee"] * 10, 1):
+            service.submit(command("teach", label=bench.odour))
+            eventually(lambda count=count: len(results(news)) == count)
+    return store
+
+
+def test_a_provisional_verdict_comes_first_and_is_never_stored(taught):
+    shown = []
+    with serving(taught, configured("nidaq")) as (service, bench, news):
+        read = service._rig.sampler.read
+        service._rig.panel._watch = lambda signal: (shown.append(signal), bench.watch(signal))
+
+        def pause_for_the_look():
+            if service._job and len(service._job.run.frames) == 80:
+                eventually(lambda: service._job.run.hint)
+            return read()
+
+        service._rig.sampler.read, bench.odour = pause_for_the_look, "tea"
+        bench.press()
+        (final,) = eventually(lambda: results(news))
+    early = next(item for item in news if isinstance(item, Provisional))
+    assert (early.id, early.label, early.after_s, early.significance) == (final.id, "tea", 12, 0.05)
+    assert (final.significance, len(list(taught.records))) == (0.1, 21)
+    assert {Signal.LIKELY, Signal.UNSURE} & set(shown)
+
+
+def test_a_unit_switches_to_a_shorter_protocol_with_the_same_library(taught):
+    with serving(taught, configured("nidaq", reaction_s=20, purge_s=0)) as (_, bench, news):
+        bench.odour = "coffee"
+        bench.press()
+        (result,) = eventually(lambda: results(news))
+    assert (result.label, result.library_size, result.setup.duration_s) == ("coffee", 20, 40)
+
+
+def test_the_alarm_and_the_level_survive_a_restart(store):
+    store.records.add(record(seed=n, taught="ab"[n % 2]) for n in range(40))
+    stale = [synthetic((0.6, 0.3, 0.6, 0.5), seed) for seed in range(30)]
+    flags = [Analyst(store, Config()).assess(*sample, watch=True).drift for sample in stale]
+    assert flags == sorted(flags)
+    assert 3 < flags.index(True) < 25
+
+    (wrong,) = store.records.add([record(seed=99, p_values={"a": 0.02, "b": 0.9})])
+    Analyst(store, Config()).label(wrong, "a")
+    later = Analyst(store, Config()).assess(*stale[0])
+    assert later.significance == pytest.approx(0.082)
+    assert "in doubt" in later.notes[0]
+    Analyst(store, Config()).guarantee.reset()
+    assert not Analyst(store, Config()).assess(*stale[0]).drift
