@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench slow schema
+.PHONY: demo test lint bench slow schema pins
 
 demo: .venv/has-plot
 	$(BIN)/enose demo
@@ -23,6 +23,10 @@ slow: .venv/has-test
 
 schema: .venv/has-test
 	$(BIN)/python -c 'import json, edge.link.messages as m; print(json.dumps(m.schema(), indent=1))' > docs/messages.schema.json
+
+pins: .venv/has-release
+	echo pip | $(BIN)/uv pip compile pyproject.toml - --extra pi --extra ni --extra postgres --universal \
+		--python-version 3.11 --generate-hashes --no-header --no-annotate --quiet -o deploy/pins.txt
 
 .venv/has-%: pyproject.toml
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv

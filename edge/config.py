@@ -103,6 +103,20 @@ class Hub(Struct, frozen=True):
     mqtt_port: Port = 1883
 
 
+class Update(Struct, frozen=True):
+    """Read by the updater and the launcher."""
+
+    url: Annotated[str, Meta(pattern="^(https?://|/|$)")] = ""
+    channel: Literal["canary", "stable"] = "stable"
+    settle_s: Duration = 30.0
+    patience_s: Annotated[float, Meta(gt=0, le=800)] = 300.0
+
+
+class Sim(Struct, frozen=True):
+    enabled: bool = False
+    speed: Annotated[float, Meta(gt=0)] = 1.0
+
+
 class Storage(Struct, frozen=True):
     min_free_mb: Annotated[int, Meta(ge=1)] = 100
 
@@ -120,6 +134,8 @@ class Config(Struct, frozen=True):
     mqtt: Mqtt = Mqtt()
     page: Page = Page()
     hub: Hub = Hub()
+    update: Update = Update()
+    sim: Sim = Sim()
 
     def setup(self, *, simulated: bool = False) -> Setup:
         """How this rig records."""
@@ -150,6 +166,11 @@ def load(path: Path) -> Config:
         raise EnoseError(f"{path} is not UTF-8 text: save it as UTF-8") from error
     except (tomllib.TOMLDecodeError, EnoseError) as error:
         raise EnoseError(f"{path}: {error}") from error
+
+
+def with_method(config: Config, path: Path) -> Config:
+    """A fleet's method takes the place of the unit's own."""
+    return msgspec.structs.replace(config, method=load(path).method) if path.exists() else config
 
 
 def parse(table: dict[str, Any]) -> Config:
@@ -198,7 +219,9 @@ def _explain(error: msgspec.ValidationError) -> str:
     if isinstance(kind, msgspec.inspect.LiteralType):
         complaint = f"use one of {', '.join(map(repr, kind.values))}"
     elif "regex" in complaint:
-        complaint = "use letters, digits, - and _"
+        complaint = {"update.url": "use http://, https:// or a folder"}.get(
+            key, "use letters, digits, - and _"
+        )
     return f"{key}: {complaint[0].lower()}{complaint[1:]}".replace("`", "")
 
 

@@ -17,7 +17,7 @@ Fraction = Annotated[float, Meta(ge=0, le=1)]
 Level = Annotated[float, Meta(gt=0, lt=1)]
 Count = Annotated[int, Meta(ge=0, le=2**31 - 1)]
 Seconds = Annotated[float, Meta(ge=0, le=86_400)]
-Action = Literal["measure", "teach", "abort", "label"]
+Action = Literal["measure", "teach", "abort", "label", "update"]
 SignalKind = Literal["volts", "ohms", "raw"]
 
 
@@ -171,6 +171,7 @@ class Status(Struct, frozen=True, kw_only=True):
     detail: str = ""
     software: str = ""
     library_size: Count = 0
+    update: str = ""  # how the last update went
     drift: bool = False
     backlog: Count = 0
     disk_free_mb: Count = 0

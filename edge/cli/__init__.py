@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from edge import __version__
-from edge.cli import analyse, demo, doctor, evaluate, hub, library, operate
+from edge.cli import analyse, demo, doctor, evaluate, hub, library, managed, operate
 from edge.errors import EnoseError
 from hal import HardwareError
 
@@ -32,6 +32,6 @@ def main() -> None:
     logging.getLogger("edge").setLevel(logging.INFO)
 
 
-for _module in (analyse, demo, doctor, evaluate, hub, library, operate):
+for _module in (analyse, demo, doctor, evaluate, hub, library, managed, operate):
     for _command in _module.COMMANDS:
         main.add_command(_command)

@@ -17,13 +17,16 @@ if TYPE_CHECKING:
     from edge.store import Store
 
 log = logging.getLogger(__name__)
+METHOD_FILE = "fleet-method.toml"
 
 
 class Home:
     def __init__(self, path: Path | None = None) -> None:
         # Absolute, because lgpio may change the working directory.
         self.path = Path(path or os.environ.get("ENOSE_HOME") or "~/.enose").expanduser().resolve()
-        self.config = config.load(self.path / "enose.toml")
+        self.config = config.with_method(
+            config.load(self.path / "enose.toml"), self.path / METHOD_FILE
+        )
 
     def __enter__(self) -> Self:
         return self

@@ -58,6 +58,7 @@ def hosted(home: Home, hardware: Hardware) -> Iterator[tuple["Service", "Bench |
                 from edge.link.uplink import Uplink
 
                 uplink = Uplink(home.unit, home.mqtt, home.store, service.submit)
+                service.parts["broker"] = uplink.is_connected
                 service.listeners.append(stack.enter_context(uplink).announce)
             yield service, bench
 

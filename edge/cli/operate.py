@@ -1,6 +1,7 @@
 """Commands that run the instrument."""
 
 import functools
+import signal
 import sys
 from collections.abc import Callable
 from contextlib import suppress
@@ -13,7 +14,7 @@ from msgspec.structs import replace
 from edge.cli import remote
 from edge.cli.home import Home, check_name
 from edge.cli.hosting import Hardware, hosted, on_termination, open_page
-from edge.cli.options import broker_option, one_specimen, port_option, specimen_options
+from edge.cli.options import Between, broker_option, one_specimen, port_option, specimen_options
 from edge.cli.output import json_option, show, tell
 from edge.errors import EnoseError
 from edge.records import Action, Provisional, Result, Status, Verdict, clean_label, command
@@ -23,7 +24,7 @@ def hardware_options(function: Callable[..., None]) -> Callable[..., None]:
     """Passes `home` and `hardware` in place of the options that choose the hardware."""
 
     @click.option("--sim", is_flag=True, help="Use the simulator beneath the real drivers.")
-    @click.option("--speed", type=click.FloatRange(0, min_open=True), default=1.0, metavar="X",
+    @click.option("--speed", type=Between(0, 1e12), metavar="X",
                   help="Run a simulation or replay X times as fast.")  # fmt: skip
     @click.option("--seed", type=click.IntRange(0), help="Seed the simulator.")
     @click.option("--odour", metavar="NAME", help="What the simulated operator injects.")
@@ -39,6 +40,7 @@ def hardware_options(function: Callable[..., None]) -> Callable[..., None]:
         **rest: Any,
     ) -> None:
         with Home() as home:
+            sim, speed = sim or home.config.sim.enabled, speed or home.config.sim.speed
             files = [*replay] or [home.path / file for file in home.config.replay.files]
             home.override("replay", files=tuple(str(file.resolve()) for file in files))
             if replay and not sim:
@@ -90,6 +92,8 @@ def run(
         board = open_page(home, home.store, home.unit)
         service.listeners += [report, functools.partial(board.post, home.unit)]
         on_termination(service.stop)
+        if sys.platform != "win32":
+            signal.signal(signal.SIGUSR1, lambda *_: service.stop_when_idle())
         if bench:
             bench.presses = presses
             if sys.stdin and sys.stdin.isatty():

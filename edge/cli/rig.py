@@ -73,6 +73,17 @@ def open_rig(
         yield Wired(Rig(sampler, flow, panel, clock), bench)
 
 
+def switch_off(config: Config) -> None:
+    """Touches only the outputs, so that it works even when the converters do not."""
+    gpio, real = config.gpio, not config.sim.enabled
+    if real and config.rig.backend == "ads1115":
+        with closing(header_pins(gpio.chip)) as pins:
+            GpioFlow(pins, gpio.inlet_pump, gpio.outlet_pump, gpio.valve).close()
+    elif real and config.rig.backend == "nidaq":
+        with open_rig(config) as wired:
+            wired.rig.flow.set(Air.STILL)
+
+
 def _ads1115(config: Config, bench: Bench | None, clock: Clock) -> Sampler:
     from hal.ads1115 import Ads1115Sampler, Converter
     from hal.i2c import LinuxBus

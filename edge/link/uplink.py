@@ -36,6 +36,7 @@ class Uplink:
         self._delivery = Delivery(unit, store)
         self._status = Status(state=Phase.WARMING, software=__version__)
         self._news: deque[News] = deque(maxlen=200)
+        self._connected = False
         self._stopping = threading.Event()
         arguments = self._connect, self._converse, self._stopping
         self._thread = threading.Thread(
@@ -49,6 +50,10 @@ class Uplink:
     def __exit__(self, *_: object) -> None:
         self._stopping.set()
         self._thread.join(_FLUSH_S + 1)
+
+    def is_connected(self) -> bool:
+        """Has the broker confirmed a message on this connection?"""
+        return self._connected
 
     def announce(self, news: News) -> None:
         """Never blocks. Results travel by the outbox, so here they only wake the sender."""
@@ -78,6 +83,7 @@ class Uplink:
                 unconfirmed = len(session.unconfirmed)
                 messages = session.poll(_POLL_S)
                 stirred = messages or self._news or unconfirmed != len(session.unconfirmed)
+                self._connected |= len(session.unconfirmed) < unconfirmed and not session.refused
                 for message in messages:
                     self._receive(session, message)
                 self._relay(session)
@@ -89,6 +95,7 @@ class Uplink:
                         self._report(session, self._status)
             self._flush(session)
         finally:
+            self._connected = False
             self._delivery.lost(session)
 
     def _relay(self, session: Session) -> None:

@@ -42,7 +42,8 @@ class Cycle:
     def __init__(self, rig: Rig, config: Config, on_phase: Callable[[Phase], None]) -> None:
         self._rig, self._config, self._on_phase = rig, config, on_phase
         self.phase_ends_at = 0.0  # at the latest
-        self.frames_read = 0
+        self.steps = 0  # grows for as long as the hardware thread is getting anywhere
+        self.has_read = False
 
     def warm_up(self, abort: threading.Event) -> None:
         protocol = self._config.protocol
@@ -77,11 +78,12 @@ class Cycle:
 
     def probe(self) -> None:
         """Read one frame, to notice a lost converter between measurements."""
+        self.steps += 1
         try:
             self._rig.sampler.start()
             while self._rig.sampler.read().fault:  # it raises if the fault lasts
                 pass
-            self.frames_read += 1
+            self.has_read = True
         finally:
             self._rig.sampler.stop()
 
@@ -123,7 +125,7 @@ class Cycle:
     def _read(self, abort: threading.Event) -> Frame:
         if abort.is_set():
             raise Aborted
-        self.frames_read += 1
+        self.steps += 1
         return self._rig.sampler.read()
 
     def _rest(self) -> None:

@@ -30,6 +30,7 @@ class Instrument(threading.Thread):
         self._rig, self._report = rig, report
         self._stopping = threading.Event()
         self._retry_s = 0.0
+        self.warm = False
 
     def stop(self) -> None:
         """The caller aborts any run first."""
@@ -46,6 +47,8 @@ class Instrument(threading.Thread):
                 return
             except HardwareError as error:
                 self._retry_s = min(2 * self._retry_s + 0.25, _LONGEST_RETRY_S)
+                self.warm = self.cycle.has_read = False  # it may be the power that failed
+                self.cycle.steps += 1
                 self._rig.panel.show(Signal.FAULT)
                 self._report(Entered(Phase.FAULT, str(error)))
                 self._refuse_orders(str(error))
@@ -53,7 +56,9 @@ class Instrument(threading.Thread):
     def _operate(self) -> None:
         self._rig.flow.set(Air.STILL)
         self.cycle.probe()  # no pump starts until the sensors can be read
-        self.cycle.warm_up(self._stopping)
+        if not self.warm:
+            self.cycle.warm_up(self._stopping)
+            self.warm = True
         self._retry_s = 0.0
         self._rig.panel.show(Signal.READY)
         self._report(Entered(Phase.READY))

@@ -20,7 +20,7 @@ from edge.records import (
 )
 from edge.store import Store
 from edge.store.database import StoreError
-from edge.unit import disk
+from edge.unit import disk, supervisor
 from edge.unit.cycle import Run
 from edge.unit.instrument import Entered, Instrument
 from edge.unit.job import INTERRUPTED, Job, Record
@@ -28,7 +28,7 @@ from hal import Press, Rig, Signal
 
 log = logging.getLogger(__name__)
 
-_POLL_S, _LIVE_S, _HEARTBEAT_S = 0.1, 0.5, 30.0
+_POLL_S, _LIVE_S, _BEAT_S, _CHECKPOINT_S = 0.1, 0.5, 0.5, 30.0
 _LONGEST_VALIDITY_S = 600.0
 
 
@@ -43,8 +43,13 @@ class Service:
             queue.SimpleQueue()
         )
         self._instrument = Instrument(rig, config, self._events.put)
+        self.parts: dict[str, Callable[[], bool]] = {
+            "sensors": lambda: self._instrument.cycle.has_read
+        }
         self._state = Entered(Phase.WARMING)
         self._job: Job | None = None
+        self._leaving = False
+        self._steps, self._update = 0, ""
         self._unsaved: list[Record] = []
 
     def submit(self, order: Command | Press) -> None:
@@ -57,12 +62,16 @@ class Service:
         """Safe from any thread, and from a signal handler."""
         self._events.put(None)
 
+    def stop_when_idle(self) -> None:
+        self._leaving = True
+
     def run(self) -> None:
         """Serve until stopped. The pumps are off and the last run is stored on any way out."""
         self._store.records.recover()
         library = self._analyst.prepare(self._setup)
         log.info("%s has a library of %d", self._unit, len(library.samples))
         self._rig.panel.listen(self.submit)
+        self._instrument.warm = supervisor.still_warm(self._store)
         self._instrument.start()
         try:
             self._serve()
@@ -72,12 +81,17 @@ class Service:
             self._instrument.stop()
             if self._job:
                 self._finish(self._job.run)
+            if self._instrument.warm:
+                supervisor.note_warm(self._store)
             self._enter(Entered(Phase.OFFLINE))
 
     def _serve(self) -> None:
-        chores = {self._poll: _POLL_S, self._stream: _LIVE_S, self._heartbeat: _HEARTBEAT_S}
+        chores = {self._poll: _POLL_S, self._stream: _LIVE_S, self._checkpoint: _CHECKPOINT_S}
+        chores[self._beat] = _BEAT_S
         due = {chore: time.monotonic() + period for chore, period in chores.items()}
         while self._instrument.is_alive():
+            if self._leaving and not self._job:
+                return
             try:
                 for chore, period in chores.items():
                     if time.monotonic() >= due[chore]:
@@ -131,6 +145,9 @@ class Service:
             result = self._store.records.find(order.result)
             self._announce(self._analyst.label(result, order.label, order.specimen))
             return self._accept(order, result.id)
+        if order.action == "update":
+            supervisor.request_update(self._store)
+            return self._accept(order, None)
         if order.action == "abort":
             return self._abort(order)
         if remaining_s > _LONGEST_VALIDITY_S:  # to a clock stuck in the past, nothing has expired
@@ -139,7 +156,7 @@ class Service:
             )
         return self._start(order)
 
-    def _accept(self, order: Command, result: str) -> Reply:
+    def _accept(self, order: Command, result: str | None) -> Reply:
         reply = Reply(id=order.id, ok=True, result=result)
         self._store.commands.answer(self._unit, order, reply)
         return reply
@@ -174,7 +191,7 @@ class Service:
             self._save()
 
     def _save(self) -> None:
-        """If the disk refuses, the results wait in memory for the next heartbeat."""
+        """If the disk refuses, the results wait in memory for the next checkpoint."""
         saved = self._store.records.add(self._unsaved)
         self._unsaved.clear()
         for result in saved:
@@ -192,7 +209,18 @@ class Service:
             if provisional := job.look():
                 self._announce(provisional)
 
-    def _heartbeat(self) -> None:
+    def _beat(self) -> None:
+        """The watchdog is fed only when both this thread and the hardware thread have advanced."""
+        if self._steps != (steps := self._instrument.cycle.steps):
+            self._steps = steps
+            supervisor.beat(
+                self._state.phase, [name for name, works in self.parts.items() if works()]
+            )
+        if self._update != (outcome := supervisor.update_outcome()):
+            self._update = outcome
+            self._enter(self._state)
+
+    def _checkpoint(self) -> None:
         if self._job:
             self._store.records.begin(*self._job.checkpoint())
         self._save()
@@ -204,6 +232,7 @@ class Service:
             detail=state.detail,
             software=__version__,
             library_size=self._store.library.stamp()[0],
+            update=self._update,
             drift=self._analyst.guarantee.in_doubt,
             backlog=len(self._store.outbox),
             disk_free_mb=disk.free_mb(self._store),

@@ -42,7 +42,7 @@ class Site:
     def order(self, unit: str) -> Any:
         self._status(unit)
         action = request.form.get("action")
-        if action not in ("measure", "teach", "abort"):
+        if action not in ("measure", "teach", "abort", "update"):
             abort(400, "There is no such action.")
         details = _names("label", "specimen") if action == "teach" else {}
         sent = self._issue(unit, convert(action, Action), **details)

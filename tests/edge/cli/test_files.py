@@ -30,7 +30,7 @@ def test_the_paper_s_studies_on_ginseng(data):
     sizes = np.mean(
         [[row["mean_set_size"] for row in order["by_k"][:3]] for order in orders], axis=0
     )
-    assert sizes == pytest.approx([1.12, 1.3, 1.57], rel=0.15)  # one order varies by 0.2
+    assert sizes == pytest.approx([1.12, 1.3, 1.57], rel=0.15)  # those came from five other orders
 
 
 def test_wine_goes_through_import_evaluate_and_classify(data):
