@@ -16,17 +16,39 @@ _LATE_S = 20.0  # half of the window that the EMA features see
 _NAMED = 4
 
 
-def problem(trace: Trace, setup: Setup, min_response: float = 0.02) -> str | None:
+def problem(
+    trace: Trace, setup: Setup, min_response: float = 0.02, *, blank: bool = False
+) -> str | None:
     """The first thing wrong with the trace, naming the sensor and the cause."""
-    return unusable(trace, setup) or next(_implausible(trace, setup, min_response), None)
+    if (found := unusable(trace, setup)) or not setup.checked:
+        return found
+    trace = trace.used(setup)
+    found = next(_gaps(trace, setup), None) or next(_out_of_range(trace, setup, margin=True), None)
+    return found if found or blank else next(_implausible(trace, setup, min_response), None)
 
 
 def unusable(trace: Trace, setup: Setup) -> str | None:
     """Only those problems that leave nothing to compute features from."""
-    before = int((trace.time_s < setup.baseline_s).sum())
+    trace, before = trace.used(setup), int((trace.time_s < setup.baseline_s).sum())
     if before < 1 or len(trace.time_s) - before < max(2, before // 10):
         return f"the recording must go on after its baseline of {setup.baseline_s:g} s"
-    return next(_gaps(trace, setup), None) or next(_out_of_range(trace, setup, before), None)
+    lost, baseline = (
+        np.asarray(np.isnan(trace.values).all(axis=0)),
+        np.nansum(trace.values[:before], axis=0),
+    )
+    return (
+        next(_blame(setup, lost, "it gave no readings at all"), None)
+        or next(_out_of_range(trace, setup, margin=False), None)
+        or next(_blame(setup, baseline == 0, "its baseline is zero, so it is dead or open"), None)
+    )
+
+
+def responses(trace: Trace, setup: Setup) -> Floats:
+    """Each sensor's largest response, with its sign, after smoothing over two seconds."""
+    response, block = trace.used(setup).response(setup), max(1, round(2 * setup.rate_hz))
+    starts = np.arange(0, max(1, len(response) - block + 1), block)
+    smooth = np.add.reduceat(response, starts) / np.diff(starts, append=len(response))[:, None]
+    return np.asarray(smooth[np.abs(smooth).argmax(axis=0), np.arange(smooth.shape[1])])
 
 
 def is_steady(time_s: Floats, volts: Floats, circuit_v: float, limit_per_min: float) -> bool:
@@ -72,17 +94,18 @@ def _gaps(trace: Trace, setup: Setup) -> Iterator[str]:
     yield from _blame(setup, gappy, "readings are missing, leaving a gap in sampling")
 
 
-def _out_of_range(trace: Trace, setup: Setup, before: int) -> Iterator[str]:
+def _out_of_range(trace: Trace, setup: Setup, *, margin: bool) -> Iterator[str]:
     low, high = np.nanmin(trace.values, axis=0), np.nanmax(trace.values, axis=0)
     if setup.signal == "volts":
-        hint = "; if these are not volts, set --signal" if setup.origin == "file" else ""
+        floor, ceiling = (OPEN_V, SATURATED * setup.ceiling_v) if margin else (0, setup.circuit_v)
+        hint = "; if these are not a divider's volts, set --signal" * (setup.origin == "file")
         saturated = f"saturated at {setup.ceiling_v:g} V, so shorted or overdriven{hint}"
-        yield from _blame(setup, high >= SATURATED * setup.ceiling_v, saturated)
-        yield from _blame(setup, low <= OPEN_V, "reads 0 V, so it is open or its heater is dead")
+        yield from _blame(setup, high >= ceiling, saturated)
+        yield from _blame(
+            setup, low <= floor, f"reads 0 V, so it is open or its heater is dead{hint}"
+        )
     elif setup.signal == "ohms":
         yield from _blame(setup, low <= 0, "has no resistance, so it is shorted or saturated")
-    baseline = np.nansum(trace.values[:before], axis=0)
-    yield from _blame(setup, baseline == 0, "its baseline is zero, so it is dead or open")
 
 
 def _stuck(response: Floats, setup: Setup) -> Iterator[str]:

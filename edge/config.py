@@ -53,6 +53,12 @@ class Gpio(Struct, frozen=True):
         return {name: getattr(self, name) for name in self.__struct_fields__ if name != "chip"}
 
 
+class Accessories(Struct, frozen=True):
+    sht4x: bool = False
+    ssd1306: bool = False
+    font: str | None = None
+
+
 class Nidaq(Struct, frozen=True):
     device: Name = "Dev1"
 
@@ -74,6 +80,7 @@ class Protocol(Struct, frozen=True):
     pump_s: Duration = 10.0
     reaction_s: Duration = 200.0
     purge_s: Seconds = 120.0
+    blank_limit: Level = 0.03
     min_response: Annotated[float, Meta(ge=0, lt=1)] = 0.02
 
     @property
@@ -126,6 +133,7 @@ class Config(Struct, frozen=True):
     rig: Rig = Rig()
     ads1115: Ads1115 = Ads1115()
     gpio: Gpio = Gpio()
+    accessories: Accessories = Accessories()
     nidaq: Nidaq = Nidaq()
     replay: Replay = Replay()
     protocol: Protocol = Protocol()
@@ -237,6 +245,8 @@ def _conflict(config: Config) -> str | None:
         return "a recording would pass 4 million readings: lower protocol.rate_hz"
     if config.method.per_class and config.method.name == "paper":
         return "method.per_class is not part of the paper's method: remove one of the two"
+    if config.accessories != Accessories() and config.rig.backend == "nidaq":
+        return "[accessories] need the I2C bus of the ads1115 backend: remove them"
     users: dict[int, str] = {}
     for name, pin in config.gpio.wiring.items():
         if users.setdefault(pin, name) != name:

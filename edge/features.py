@@ -42,7 +42,7 @@ def extract(trace: Trace, setup: Setup, method: Method, window_s: float) -> Floa
 
     The learned method uses only the first `window_s` after the injection.
     """
-    resistance = trace.resistance(setup)
+    resistance = trace.used(setup).resistance(setup)
     if method.name == "paper":
         return paper_features(resistance, baseline_s=setup.baseline_s, time_s=trace.time_s).ravel()
     values, injection = _at_10_hz(resistance, setup.rate_hz, setup.baseline_s, trace.time_s)
@@ -60,7 +60,7 @@ def feature_names(setup: Setup, method: Method, window_s: float) -> list[str]:
     kinds = (
         PAPER_FEATURES if method.name == "paper" else [f"t{t:g}s" for t in _bin_ends_s(window_s)]
     )
-    return [f"ch{n:02}_{kind}" for n in range(1, len(setup.sensors) + 1) for kind in kinds]
+    return [f"ch{n + 1:02}_{kind}" for n in setup.used for kind in kinds]
 
 
 def time_of(name: str) -> float | None:

@@ -12,12 +12,16 @@ from edge.records import Assessment, Result, Setup
 _TIMESYNC = Path("/run/systemd/timesync")
 
 
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds")
+
+
 def stamp(assessment: Assessment, id: str, unit: str, setup: Setup | None, **more: Any) -> Result:
     return Result(
         **asdict(assessment),
         id=id,
         unit=unit,
-        time=datetime.now(UTC).isoformat(timespec="seconds"),
+        time=now(),
         clock_synced=(_TIMESYNC / "synchronized").exists() if _TIMESYNC.exists() else None,
         software=__version__,
         setup=setup,

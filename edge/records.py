@@ -17,7 +17,9 @@ Fraction = Annotated[float, Meta(ge=0, le=1)]
 Level = Annotated[float, Meta(gt=0, lt=1)]
 Count = Annotated[int, Meta(ge=0, le=2**31 - 1)]
 Seconds = Annotated[float, Meta(ge=0, le=86_400)]
-Action = Literal["measure", "teach", "abort", "label", "update"]
+Action = Literal["measure", "teach", "abort", "label", "update", "queue", "sensors"]
+Outcome = Literal["pass", "fail", "inconclusive"]
+Kind = Literal["sample", "training", "blank", "standard"]
 SignalKind = Literal["volts", "ohms", "raw"]
 
 
@@ -31,6 +33,14 @@ def clean_label(text: str, what: str = "label") -> str:
     if not 0 < len(label) <= 200 or not label.isprintable():
         raise EnoseError(f"a {what} must have 1 to 200 printable characters, not {text[:40]!r}")
     return label
+
+
+def sensor_numbers(text: str) -> tuple[int, ...]:
+    """As typed: "3, 7"."""
+    words = text.replace(",", " ").split()
+    if not all(word.isdecimal() and len(word) < 4 for word in words):
+        raise EnoseError(f"give sensors by their numbers, like 3,7, not {text[:40]!r}")
+    return tuple(map(int, words))
 
 
 class Verdict(StrEnum):
@@ -69,8 +79,34 @@ class Setup(Struct, frozen=True, kw_only=True):
     ceiling_v: float = 5.0  # the highest voltage that the converter reports truly
     columns: str | None = None  # a file's sensor columns, as in --channels
 
-    def sensor(self, channel: int) -> str:
-        return f"sensor {channel + 1} ({self.sensors[channel]})"
+    checked: bool = True  # False for files that only had to be computable
+    without: tuple[Count, ...] = ()  # sensors that are recorded but not used, from 1
+
+    @property
+    def used(self) -> list[int]:
+        return [n for n in range(len(self.sensors)) if n + 1 not in self.without]
+
+    def sensor(self, position: int) -> str:
+        """The name of one of those in use."""
+        return f"sensor {self.used[position] + 1} ({self.sensors[self.used[position]]})"
+
+
+class Ticket(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """What is said about a run before it starts."""
+
+    id: Name | None = None  # on the worklist
+    kind: Kind = "sample"
+    sample: Label | None = None
+    lot: Label | None = None
+    operator: Label | None = None
+    expected: Label | None = None  # for training, the label to learn
+
+
+class Change(Struct, frozen=True):
+    time: str
+    who: str
+    what: str
+    why: str = ""
 
 
 class Method(Struct, frozen=True):
@@ -115,7 +151,7 @@ class Assessment(Struct, frozen=True, kw_only=True):
 
 
 class Result(Assessment, frozen=True, kw_only=True):
-    """An assessment with its provenance. Only what people teach it changes afterwards."""
+    """An assessment with its provenance. Each later change raises its revision."""
 
     version: Literal[1] = 1
     id: Name
@@ -128,6 +164,15 @@ class Result(Assessment, frozen=True, kw_only=True):
     source: str = ""  # the file that it was imported from
     taught: Label | None = None  # the true label, which puts it in the library
     specimen: Label | None = None
+    ticket: Ticket = Ticket()
+    outcome: Outcome | None = None  # of a blank, a standard, or a sample with an expected class
+    outcome_reason: str = ""
+    responses: tuple[float, ...] = ()  # of a blank or a standard: each sensor's peak
+    flags: tuple[str, ...] = ()  # failed controls that put it in doubt
+    temperature_c: float | None = None
+    humidity_pct: float | None = None
+    history: tuple[Change, ...] = ()
+    earlier: tuple[Assessment, ...] = ()  # from before it was classified again
     setup: Setup | None = None
     trace_sha256: Sha256 | None = None
 
@@ -151,6 +196,10 @@ class Command(Struct, frozen=True, kw_only=True):
     label: Label | None = None
     specimen: Label | None = None
     result: Name | None = None  # the one to label
+    ticket: Ticket | None = None  # a measurement without one takes the worklist's next
+    without: tuple[Count, ...] = ()  # for "sensors"
+    who: Label | None = None
+    why: Label | None = None
 
 
 def command(action: Action, *, valid_s: float = 30.0, **details: Any) -> Command:
@@ -171,6 +220,9 @@ class Status(Struct, frozen=True, kw_only=True):
     detail: str = ""
     software: str = ""
     library_size: Count = 0
+    next: Ticket | None = None
+    queued: Count = 0
+    without: tuple[Count, ...] = ()  # sensors that are left out
     update: str = ""  # how the last update went
     drift: bool = False
     backlog: Count = 0

@@ -21,6 +21,9 @@ class Trace:
     time_s: Floats  # from the first sample
     values: Floats  # (samples, channels) as recorded; NaN where a reading was lost
 
+    def used(self, setup: Setup) -> "Trace":
+        return Trace(self.time_s, self.values[:, setup.used]) if setup.without else self
+
     def resistance(self, setup: Setup) -> Floats:
         """Rs, up to a factor for each sensor, with lost readings bridged. For checked traces."""
         values = self.values.copy()

@@ -41,6 +41,7 @@ class Signal(StrEnum):
     UNKNOWN = auto()
     INVALID = auto()
     UNCLASSIFIED = auto()
+    REJECTED = auto()  # a lot, a blank or a standard has failed
     FAULT = auto()
 
 
@@ -82,9 +83,31 @@ class Panel(Protocol):
         """Report presses. `on_press` runs on another thread and must only enqueue."""
 
 
+class Weather(NamedTuple):
+    temperature_c: float
+    humidity_pct: float
+
+
+class Climate(Protocol):
+    def read(self) -> Weather | None:
+        """None if it does not answer. It takes the bus, so never call it during a recording."""
+
+
+class Display(Protocol):
+    answers: bool
+
+    def show(self, lines: Sequence[str]) -> None:
+        """Only draws, so any thread may call it."""
+
+    def flush(self, until: float) -> None:
+        """Send as much as the bus can carry before that time. Never raises."""
+
+
 @dataclass(frozen=True)
 class Rig:
     sampler: Sampler
     flow: Flow
     panel: Panel
     clock: Clock
+    climate: Climate | None = None
+    display: Display | None = None

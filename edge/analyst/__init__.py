@@ -9,7 +9,7 @@ from edge.compatibility import mismatch
 from edge.config import Config
 from edge.conformal.library import Library
 from edge.errors import EnoseError
-from edge.records import Assessment, Result, Setup, Verdict, clean_label
+from edge.records import Assessment, Setup, Verdict, clean_label
 from edge.store import Store
 from edge.trace import Trace
 
@@ -32,8 +32,13 @@ class Analyst:
         self.shelf.refresh()
         return mismatch(self.shelf.setups, setup, self._config.method)
 
-    def problem(self, trace: Trace, setup: Setup) -> str | None:
-        return checks.problem(trace, setup, self._config.protocol.min_response)
+    def current(self, setup: Setup) -> Setup:
+        """With the sensors that are left out today. The methods below expect such a setup."""
+        self.shelf.refresh()
+        return replace(setup, without=self.shelf.without)
+
+    def problem(self, trace: Trace, setup: Setup, *, blank: bool = False) -> str | None:
+        return checks.problem(trace, setup, self._config.protocol.min_response, blank=blank)
 
     def assess(
         self, trace: Trace, setup: Setup, *, watch: bool = False, specimen: str | None = None
@@ -46,6 +51,9 @@ class Analyst:
             return library.declined(Verdict.UNCLASSIFIED, refusal)
         x = self.shelf.features(trace, setup, self.shelf.window(setup))
         assessment = library.assess(x, self.guarantee.level)
+        if setup.without:
+            note = f"judged without sensor {', '.join(map(str, setup.without))}"
+            assessment = replace(assessment, notes=(*assessment.notes, note))
         if watch and assessment.verdict is not Verdict.UNCLASSIFIED:
             self.guarantee.observe(library, x, specimen)
         return self.guarantee.qualify(assessment)
@@ -84,18 +92,3 @@ class Analyst:
         label = clean_label(label)
         known = {name.casefold(): name for name in self._store.library.counts()}
         return known.get(label.casefold(), label)
-
-    def label(self, result: Result, label: str, specimen: str | None = None) -> Result:
-        """Teach the library what a stored measurement really was."""
-        if result.verdict is Verdict.INVALID or result.setup is None:
-            raise EnoseError(f"an invalid measurement cannot be learned: {result.reason}")
-        if self._store.records.trace(result.id, result.unit) is None:
-            raise EnoseError("its trace was pruned to free the disk, so it cannot be learned")
-        label = self.admit(label, result.setup)
-        specimen = clean_label(specimen, "specimen") if specimen else result.specimen
-        (revised,) = self._store.records.revise(
-            [result.id], lambda old: replace(old, taught=label, specimen=specimen)
-        )
-        if result.taught is None:
-            self.guarantee.learn(result, label)
-        return revised

@@ -61,11 +61,7 @@ class Evaluation:
             "by_k": [{"k": k, **studies.summarise(t, e)} for k, t in by_k.items() for e in _LEVELS],
             "by_class": studies.by_class(trials, method.significance),
             "confusion": studies.confusion(trials),
-            "notes": [
-                f"{label} has one specimen, so its repeats vouch for each other and flatter it"
-                for label, count in sorted(self.samples.specimen_counts().items())
-                if count == 1 and self.samples.labels.count(label) > 1
-            ],
+            "notes": studies.caveats(self.samples),
         }
         if method.name == "paper":
             return report
@@ -99,10 +95,7 @@ class Evaluation:
     def _name(self) -> str:
         if self._study.online:
             return "online"
-        specimens = len(self.samples.separable().by_specimen())
-        if (groups := len(studies.held_out(self.samples, self._method))) < specimens:
-            return f"{groups} folds of specimens"
-        return "leave-one-specimen-out" if specimens < len(self.samples) else "leave-one-out"
+        return studies.describe(self.samples, studies.held_out(self.samples, self._method))
 
     def _regrouped(self, samples: Samples) -> Samples:
         if self._study.ignore_specimens:

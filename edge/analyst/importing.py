@@ -6,13 +6,14 @@ from collections import Counter
 import msgspec
 
 from edge.analyst import Analyst
+from edge.analyst.controls import Controls
 from edge.compatibility import mismatch
 from edge.config import Config
 from edge.errors import EnoseError
+from edge.files.lists import Listed
 from edge.files.recordings import Reading, read_recording
-from edge.files.tables import Listed
 from edge.provenance import stamp
-from edge.records import Result, Verdict
+from edge.records import Result, Ticket, Verdict
 from edge.store import Store
 
 
@@ -30,9 +31,10 @@ class Importer:
     def read(self, entry: Listed) -> None:
         trace, setup, understood = read_recording(entry.path, self._reading)
         self.understood[understood] += 1
+        setup = self._analyst.current(setup)
         packed = trace.pack()
         # The id follows from the content, so that importing twice adds nothing.
-        meaning = msgspec.json.encode([setup.signal, setup.baseline_s])
+        meaning = msgspec.json.encode([setup.signal, setup.baseline_s, setup.checked])
         id = hashlib.sha256(packed + meaning).hexdigest()[:24]
         label = entry.label and self._spellings.setdefault(entry.label.casefold(), entry.label)
         if known := (self._new[id][0] if id in self._new else self._store.records.get(id)):
@@ -55,7 +57,11 @@ class Importer:
             if all(other.origin != "file" for other in self._setups):
                 self._setups.append(setup)
         said = {"source": entry.path.name, "taught": label, "specimen": entry.specimen}
-        self._new[id] = stamp(assessment, id, self._unit, setup, **said), packed
+        ticket = Ticket(
+            kind="training" if entry.label else "sample", lot=entry.lot, expected=entry.expected
+        )
+        result = stamp(assessment, id, self._unit, setup, ticket=ticket, **said)
+        self._new[id] = Controls(self._store, self._config).conform(result), packed
 
     def commit(self) -> list[Result]:
         stored = self._store.records.add(self._new.values())

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 
 from edge.arrays import Floats
 from edge.compatibility import window_s
@@ -25,11 +26,14 @@ class Shelf:
         self._stamp: object = None
         self._libraries: dict[float, tuple[object, Library]] = {}
         self.setups: list[Setup] = []
+        self.without: tuple[int, ...] = ()  # sensors, from 1
         self.refresh()
 
     def refresh(self) -> None:
-        if (stamp := self._store.library.stamp(self._unit)) != self._stamp:
-            self._stamp, self.setups = stamp, self._store.library.setups(self._unit)
+        self.without = self._store.library.without()
+        if (stamp := (self._store.library.stamp(self._unit), self.without)) != self._stamp:
+            setups = self._store.library.setups(self._unit)
+            self._stamp, self.setups = stamp, [replace(s, without=self.without) for s in setups]
 
     def window(self, setup: Setup | None = None) -> float:
         """How much of each trace is compared, for a new one recorded as `setup`."""
@@ -51,6 +55,7 @@ class Shelf:
         """The library for each window. A trace is decoded once for all of them."""
         rows, name = self._store.library, self._method.name
         kinds = [name if name == "paper" else f"{name} {window:g}" for window in windows]
+        kinds = [f"{kind} without {self.without}" if self.without else kind for kind in kinds]
         members = rows.members(self._unit)
         vectors = [rows.vectors(kind, self._unit) for kind in kinds]
         missing = [m for m in members if any((m.id, m.unit) not in known for known in vectors)]
@@ -62,7 +67,7 @@ class Shelf:
                 vectors[n] |= (new := {key: row[n] for key, row in fresh.items() if row})
                 if keep:
                     rows.remember(kind, new)
-        members = [m for m in members if (m.id, m.unit) in vectors[0]]
+        members = [m for m in members if vectors[0].get((m.id, m.unit))]
         return [self._gather(members, *pair) for pair in zip(vectors, windows, strict=True)]
 
     def _compute(self, member: Any, windows: Sequence[float]) -> list[bytes]:
@@ -71,8 +76,10 @@ class Shelf:
         result, packed = records.get(member.id, member.unit), records.trace(member.id, member.unit)
         if not (result and result.setup and packed):
             return []
-        trace = Trace.unpack(packed)
-        return [self.features(trace, result.setup, window).tobytes() for window in windows]
+        if not set(result.setup.without) <= set(self.without):  # taught while a sensor was dead
+            return [b""] * len(windows)
+        trace, setup = Trace.unpack(packed), replace(result.setup, without=self.without)
+        return [self.features(trace, setup, window).tobytes() for window in windows]
 
     def _gather(
         self, members: list[Any], vectors: dict[tuple[str, str], bytes], window: float

@@ -9,8 +9,8 @@ from edge.compatibility import mismatch
 from edge.config import Config
 from edge.errors import EnoseError
 from edge.files.library import read_library
-from edge.provenance import stamp
-from edge.records import Result, Verdict
+from edge.provenance import now, stamp
+from edge.records import Change, Result, Verdict
 from edge.store import Store
 from edge.trace import Trace
 
@@ -58,7 +58,13 @@ def load_library(
 
     def follow(old: Result) -> Result:
         new = offered.get(old.id)
-        return replace(old, taught=new and new.taught, specimen=(new or old).specimen)
+        changed = replace(old, taught=new and new.taught, specimen=(new or old).specimen)
+        what = f"labelled {changed.taught}, was {old.taught}" if new else "left the library"
+        return (
+            old
+            if changed == old
+            else replace(changed, history=(*old.history, Change(now(), source, what)))
+        )
 
     ids = [
         id

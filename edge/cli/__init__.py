@@ -6,7 +6,21 @@ from typing import Any
 import click
 
 from edge import __version__
-from edge.cli import analyse, demo, doctor, evaluate, hub, library, managed, operate
+from edge.cli import (
+    analyse,
+    demo,
+    doctor,
+    evaluate,
+    export,
+    hub,
+    importing,
+    library,
+    managed,
+    operate,
+    report,
+    results,
+    routine,
+)
 from edge.errors import EnoseError
 from hal import HardwareError
 
@@ -32,6 +46,20 @@ def main() -> None:
     logging.getLogger("edge").setLevel(logging.INFO)
 
 
-for _module in (analyse, demo, doctor, evaluate, hub, library, managed, operate):
+for _module in (
+    analyse,
+    demo,
+    doctor,
+    evaluate,
+    export,
+    hub,
+    importing,
+    library,
+    managed,
+    operate,
+    report,
+    results,
+    routine,
+):
     for _command in _module.COMMANDS:
         main.add_command(_command)

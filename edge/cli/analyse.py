@@ -1,6 +1,5 @@
 """Commands that compute from files, and store nothing."""
 
-import csv
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -28,10 +27,10 @@ def features(home: Home, reading: "Reading", files: list[Path], as_json: bool) -
     from edge.checks import problem, unusable
     from edge.compatibility import window_s
     from edge.features import extract, feature_names
+    from edge.files.export import write_rows
     from edge.files.recordings import read_recording
 
     method, told, header, window = home.config.method, set(), None, 0.0
-    writer = csv.writer(sys.stdout, lineterminator="\n")
     for path in progress(files, len(files), "reading"):
         trace, setup, understood = read_recording(path, reading)
         if understood not in told:
@@ -54,10 +53,10 @@ def features(home: Home, reading: "Reading", files: list[Path], as_json: bool) -
             )
             continue
         if header is None:
-            writer.writerow(["id", *(header := names)])
+            write_rows(sys.stdout, [["id", *(header := names)]])
         elif names != header:
             raise EnoseError(f"{path} does not have the same features as {files[0]}")
-        writer.writerow([f"./{path.name}" if path.name[0] in "=+-@" else path.name, *values])
+        write_rows(sys.stdout, [[path.name, *values]])
 
 
 @click.command()
@@ -87,11 +86,20 @@ def classify(
     for path in progress(files, len(files), "classifying"):
         if rows := read_rows(path, names):
             for id, x in progress(zip(*rows, strict=True), len(rows[0]), path.name):
-                show(stamp(library.assess(x), id, unit, None, source=f"{path.name}:{id}"), as_json)
+                show(
+                    stamp(
+                        library.assess(x, None if table else analyst.guarantee.level),
+                        id,
+                        unit,
+                        None,
+                        source=f"{path.name}:{id}",
+                    ),
+                    as_json,
+                )
             continue
         trace, setup, _ = read_recording(path, reading)
         if not table:
-            assessment = analyst.assess(trace, setup)
+            assessment = analyst.assess(trace, setup := analyst.current(setup))
         elif problem := analyst.problem(trace, setup):
             assessment = library.declined(Verdict.INVALID, problem)
         elif (own := feature_names(setup, method, window)) != names:

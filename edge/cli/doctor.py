@@ -50,9 +50,16 @@ def _hardware(home: Home, hardware: Hardware) -> Iterator["Finding"]:
         return
     try:
         with lock, open_rig(home.config, sim=hardware.sim) as wired:
-            yield from examine(wired.rig, home.config.setup())
+            yield from examine(wired.rig, home.config.setup(), _without(home))
     except HardwareError as error:
         yield Finding("hardware", False, str(error))
+
+
+def _without(home: Home) -> tuple[int, ...]:
+    try:
+        return home.store.library.without()
+    except EnoseError:  # it is reported with the store
+        return ()
 
 
 def _storage(home: Home, hardware: Hardware) -> Iterator["Finding"]:

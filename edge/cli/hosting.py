@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from edge.cli.home import Home
 from edge.cli.output import tell
-from edge.records import Command, Reply
+from edge.records import Command, Reply, Ticket
 
 if TYPE_CHECKING:
     from edge.link.board import Board
@@ -50,7 +50,9 @@ def hosted(home: Home, hardware: Hardware) -> Iterator[tuple["Service", "Bench |
 
             def hand_over(news: object) -> None:
                 if isinstance(news, Command):
-                    bench.odour = hardware.odour or news.label
+                    ticket = news.ticket or Ticket()
+                    usual = {"blank": "air", "standard": "standard"}.get(ticket.kind)
+                    bench.odour = hardware.odour or news.label or ticket.expected or usual
 
             service.listeners.append(hand_over)
         with ExitStack() as stack:

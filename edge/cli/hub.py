@@ -10,7 +10,7 @@ import click
 
 from edge.cli.home import Home
 from edge.cli.hosting import on_termination, open_page
-from edge.cli.options import FILE, broker_option, hub_option, port_option, with_home
+from edge.cli.options import FILE, NEW_FILE, broker_option, hub_option, port_option, with_home
 from edge.cli.output import tell
 
 if TYPE_CHECKING:
@@ -60,7 +60,7 @@ def hub(home: Home, broker: str | None, port: int | None) -> None:
 
 
 @click.command()
-@click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
+@click.argument("file", type=NEW_FILE)
 @with_home
 @hub_option
 def backup(home: Home, file: Path, hub: bool) -> None:

@@ -14,10 +14,18 @@ from msgspec.structs import replace
 from edge.cli import remote
 from edge.cli.home import Home, check_name
 from edge.cli.hosting import Hardware, hosted, on_termination, open_page
-from edge.cli.options import Between, broker_option, one_specimen, port_option, specimen_options
+from edge.cli.options import (
+    Between,
+    broker_option,
+    one_specimen,
+    port_option,
+    specimen_options,
+    text,
+    ticket_options,
+)
 from edge.cli.output import json_option, show, tell
 from edge.errors import EnoseError
-from edge.records import Action, Provisional, Result, Status, Verdict, clean_label, command
+from edge.records import Action, Provisional, Result, Status, Ticket, Verdict, command
 
 
 def hardware_options(function: Callable[..., None]) -> Callable[..., None]:
@@ -106,18 +114,20 @@ def run(
 
 @click.command()
 @hardware_options
-@click.option("--specimen", help="The bottle or lot that the sample comes from.")
+@ticket_options
+@click.option("--specimen", type=text, help="The bottle that it comes from, if not its lot.")
 @json_option
-def measure(home: Home, hardware: Hardware, specimen: str | None, as_json: bool) -> None:
-    """Measure one sample and say what it is."""
-    _measure(home, hardware, "measure", 1, as_json, specimen=specimen)
+def measure(home: Home, hardware: Hardware, as_json: bool, **details: Any) -> None:
+    """Measure one sample, or the next on the worklist, and say what it is."""
+    _measure(home, hardware, "measure", 1, as_json, **details)
 
 
 @click.command()
-@click.argument("label")
+@click.argument("label", type=text)
 @hardware_options
 @click.option("--repeats", type=click.IntRange(1), default=1, help="Measure this many times.")
 @specimen_options
+@click.option("--operator", type=text, help="Who runs it.")
 @json_option
 def teach(
     home: Home,
@@ -126,11 +136,13 @@ def teach(
     repeats: int,
     specimen: str | None,
     separate: bool,
+    operator: str | None,
     as_json: bool,
 ) -> None:
     """Measure a known sample and add it to the library."""
     specimen = one_specimen(specimen, separate, repeats)
-    _measure(home, hardware, "teach", repeats, as_json, label=label, specimen=specimen)
+    details = {"label": label, "specimen": specimen, "ticket": Ticket(operator=operator)}
+    _measure(home, hardware, "teach", repeats, as_json, **details)
 
 
 @click.command()
@@ -143,11 +155,8 @@ def abort() -> None:
 
 
 def _measure(
-    home: Home, hardware: Hardware, action: Action, repeats: int, as_json: bool, **names: str | None
+    home: Home, hardware: Hardware, action: Action, repeats: int, as_json: bool, **details: Any
 ) -> None:
-    details: dict[str, Any] = {
-        key: clean_label(name, key) for key, name in names.items() if name is not None
-    }
     on_termination(lambda: sys.exit(130))
     with remote.service_of(home, hardware):
         for _ in range(repeats):

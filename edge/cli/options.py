@@ -1,20 +1,23 @@
 """Options that several commands share."""
 
 import functools
+import getpass
 import math
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, get_args
 
 import click
 
 from edge.cli.home import Home
-from edge.records import clean_label, new_id
+from edge.errors import EnoseError
+from edge.records import Kind, Ticket, clean_label, new_id
 
 if TYPE_CHECKING:
     from edge.files.recordings import Reading
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+NEW_FILE = click.Path(dir_okay=False, path_type=Path)
 hub_option = click.option("--hub", is_flag=True, help="The hub's, where a unit shares its folder.")
 broker_option = click.option(
     "--broker", metavar="URL", help="mqtt://HOST:PORT, or mqtts:// for TLS."
@@ -32,6 +35,13 @@ class Between(click.FloatRange):
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
         number = super().convert(value, param, ctx)
         return self.fail("it is not a number", param, ctx) if math.isnan(number) else number
+
+
+def text(typed: str) -> str:
+    try:
+        return clean_label(typed, "name")
+    except EnoseError as error:
+        raise click.BadParameter(str(error)) from error
 
 
 def with_home(function: Callback) -> Callback:
@@ -73,9 +83,14 @@ def trace_options(function: Callback) -> Callback:
     @click.option("--channels", metavar="3-8", help="The sensors' columns, from 1.")
     @click.option("--signal", type=click.Choice(["volts", "ohms", "raw"], case_sensitive=False))
     @click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark.")
+    @click.option("--transpose", is_flag=True, help="Each row is a sensor.")
+    @click.option("--unchecked", is_flag=True, help="Skip the checks on baseline and injection.")
     @functools.wraps(function)
     def wrapper(home: Home, rate: float | None, baseline: float | None, **rest: Any) -> None:
-        given = {key: rest.pop(key) for key in ("channels", "signal", "decimal")}
+        given = {
+            key: rest.pop(key)
+            for key in ("channels", "signal", "decimal", "transpose", "unchecked")
+        }
         function(
             home=home, reading=_reading(home, rate_hz=rate, baseline_s=baseline, **given), **rest
         )
@@ -93,7 +108,9 @@ def _reading(home: Home, **given: Any) -> "Reading":
 
 
 def specimen_options(function: Callback) -> Callback:
-    named = click.option("--specimen", help="The bottle or lot that the samples come from.")
+    named = click.option(
+        "--specimen", type=text, help="The bottle or lot that the samples come from."
+    )
     apart = click.option("--separate", is_flag=True, help="Each is from another bottle or lot.")
     return named(apart(function))
 
@@ -103,5 +120,39 @@ def one_specimen(name: str | None, separate: bool, count: int) -> str | None:
     if name is not None and separate:
         raise click.UsageError("give --specimen or --separate, not both")
     if name is not None:
-        return clean_label(name, "specimen")
+        return name
     return f"batch-{new_id()[:8]}" if count > 1 and not separate else None
+
+
+def ticket_options(function: Callback) -> Callback:
+    """Passes `ticket`, which is None if nothing was said about the run."""
+
+    @click.option("--kind", type=click.Choice(get_args(Kind), case_sensitive=False))
+    @click.option("--sample", type=text, help="The sample's name, or the standard's.")
+    @click.option("--lot", type=text, help="The lot that it comes from.")
+    @click.option("--expected", type=text, metavar="LABEL", help="What it is claimed to be.")
+    @click.option("--operator", type=text, help="Who runs it.")
+    @functools.wraps(function)
+    def wrapper(**rest: Any) -> None:
+        said = {key: rest.pop(key) for key in ("kind", "sample", "lot", "expected", "operator")}
+        said = {key: value for key, value in said.items() if value}
+        function(ticket=Ticket(**said) if said else None, **rest)
+
+    return wrapper
+
+
+def curator_options(function: Callback) -> Callback:
+    """Goes beneath `with_home`, and passes `curator`."""
+
+    @click.option("--by", type=text, envvar="SUDO_USER", metavar="NAME", help="Who changes it.")
+    @click.option("--why", type=text, help="The reason, for the record.")
+    @functools.wraps(function)
+    def wrapper(home: Home, by: str | None, why: str | None, **rest: Any) -> None:
+        from edge.analyst import Analyst
+        from edge.analyst.curation import Curator
+
+        analyst = Analyst(home.store, home.config)
+        curator = Curator(home.store, home.config, analyst, by or getpass.getuser(), why or "")
+        function(home=home, curator=curator, **rest)
+
+    return wrapper

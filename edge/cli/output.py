@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import click
 import msgspec
 
-from edge.records import Result, Verdict
+from edge.records import Result, Ticket, Verdict
 
 T = TypeVar("T")
 json_option = click.option("--json", "as_json", is_flag=True, help="One JSON object a line.")
@@ -27,10 +27,20 @@ def result_line(result: Result) -> str:
     if result.verdict is Verdict.IDENTIFIED:
         trust = f"confidence {result.confidence:.0%}, credibility {result.credibility:.0%}"
         answer = f"identified as {result.label} ({trust})"
-    parts = [f"{result.source or result.id[:8]}  {answer}"]
-    if result.taught:
-        parts.append(f"taught as {result.taught}")
-    return "; ".join([*parts, *result.notes])
+    if result.outcome:
+        finding = f"{result.outcome.upper()}: {result.outcome_reason}"
+        answer = finding if result.responses else f"{finding}; {answer}"
+    name = " ".join(filter(None, [result.source or result.id[:8], run_name(result.ticket)]))
+    taught = [f"taught as {result.taught}"] if result.taught else []
+    notes = () if result.responses else result.notes
+    return "; ".join(
+        [f"{name}  {answer}", *taught, *notes, *(f"in doubt: {f}" for f in result.flags)]
+    )
+
+
+def run_name(ticket: Ticket) -> str:
+    control = ticket.kind if ticket.kind in ("blank", "standard") else None
+    return " ".join(filter(None, [control, ticket.sample, ticket.lot and f"(lot {ticket.lot})"]))
 
 
 def show(result: Result, as_json: bool) -> None:

@@ -1,9 +1,11 @@
 """The one place that chooses between real and simulated hardware."""
 
+import logging
 import math
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from edge.config import Config
@@ -16,6 +18,8 @@ from hal.replay import NoFlow, Playback, ReplaySampler
 from hal.sim.bench import Bench
 from hal.sim.clock import VirtualClock
 from hal.sim.operator import Attended
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -54,12 +58,13 @@ def open_rig(
         pins = bench.pins if bench else header_pins(gpio.chip) if backend == "ads1115" else None
         if pins:
             stack.callback(pins.close)
+        accessories: dict[str, Any] = {}
         flow: Flow
         sampler: Sampler
         if backend == "ads1115":
             loads = gpio.inlet_pump, gpio.outlet_pump, gpio.valve
             flow = stack.enter_context(closing(GpioFlow(pins, *loads)))
-            sampler = _ads1115(config, bench, clock)
+            sampler, accessories = _on_i2c(config, bench, clock)
         elif playback and backend == "replay":
             flow, sampler = NoFlow(), ReplaySampler(playback, config.protocol.rate_hz, clock)
         else:
@@ -70,7 +75,7 @@ def open_rig(
             panel = stack.enter_context(closing(GpioPanel(pins, *indicators, clock)))
         if watcher := bench or playback:
             panel = Attended(panel, watcher.watch)
-        yield Wired(Rig(sampler, flow, panel, clock), bench)
+        yield Wired(Rig(sampler, flow, panel, clock, **accessories), bench)
 
 
 def switch_off(config: Config) -> None:
@@ -84,19 +89,27 @@ def switch_off(config: Config) -> None:
             wired.rig.flow.set(Air.STILL)
 
 
-def _ads1115(config: Config, bench: Bench | None, clock: Clock) -> Sampler:
+def _on_i2c(config: Config, bench: Bench | None, clock: Clock) -> tuple[Sampler, dict[str, Any]]:
     from hal.ads1115 import Ads1115Sampler, Converter
     from hal.i2c import LinuxBus
+    from hal.sht4x import Sht4x
 
-    adc, chips = config.ads1115, []
-    for number in adc.buses:
-        bus: Any = (
-            bench.add_bus(adc.addresses, adc.supply_v, adc.divider) if bench else LinuxBus(number)
-        )
-        chips += [Converter(bus, address, adc.samples_per_s, clock) for address in adc.addresses]
-    return Ads1115Sampler(
-        chips, len(config.rig.sensors), config.protocol.rate_hz, clock, adc.divider
-    )
+    adc, wanted = config.ads1115, config.accessories
+    buses = [
+        bench.add_bus(adc.addresses, adc.supply_v, adc.divider) if bench else LinuxBus(n)
+        for n in adc.buses
+    ]
+    chips = [Converter(bus, at, adc.samples_per_s, clock) for bus in buses for at in adc.addresses]
+    accessories: dict[str, Any] = {"climate": Sht4x(buses[0], clock)} if wanted.sht4x else {}
+    if wanted.ssd1306:
+        try:
+            from hal.ssd1306 import Ssd1306
+
+            accessories["display"] = Ssd1306(buses[0], clock, wanted.font)
+        except (ImportError, OSError) as error:
+            log.error("no display: it needs Pillow, and a font that exists (%s)", error)
+    sensors, rate_hz = len(config.rig.sensors), config.protocol.rate_hz
+    return Ads1115Sampler(chips, sensors, rate_hz, clock, adc.divider), accessories
 
 
 def _nidaq(
@@ -123,8 +136,6 @@ def _nidaq(
 
 
 def _playback(config: Config, clock: Clock) -> Playback:
-    from pathlib import Path
-
     from edge.files.recordings import Reading, read_recording
 
     recordings = []

@@ -59,6 +59,20 @@ def folds(samples: Samples, count: int) -> list[list[int]]:
     ]
 
 
+def describe(samples: Samples, groups: Sequence[Sequence[int]]) -> str:
+    if len(groups) < (specimens := len(samples.separable().by_specimen())):
+        return f"{len(groups)} folds of specimens"
+    return "leave-one-specimen-out" if specimens < len(samples) else "leave-one-out"
+
+
+def caveats(samples: Samples) -> list[str]:
+    return [
+        f"{label} has one specimen, so its repeats vouch for each other and flatter it"
+        for label, count in sorted(samples.specimen_counts().items())
+        if count == 1 and samples.labels.count(label) > 1
+    ]
+
+
 def leave_one_out(
     samples: Samples, method: Method, groups: list[list[int]] | None = None
 ) -> Iterator[Trial]:

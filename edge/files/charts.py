@@ -1,12 +1,13 @@
 """Charts as plain geometry, which a template draws in SVG."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
+from edge import routine
 from edge.arrays import Floats
-from edge.records import Live, Setup
+from edge.records import Live, Result, Setup
 from edge.trace import Trace
 
 WIDTH, HEIGHT = 1000, 400
@@ -27,7 +28,8 @@ class Chart:
     y_title: str = ""
     x_ticks: Sequence[str] = ()  # evenly spaced, from the left
     y_ticks: Sequence[str] = ()  # evenly spaced, from the top
-    marks: Sequence[float] = field(default_factory=tuple)  # vertical lines
+    marks: Sequence[float] = ()  # vertical lines
+    levels: Sequence[float] = ()  # horizontal lines
     dots: bool = False
 
 
@@ -38,6 +40,17 @@ def trace(recorded: Trace, setup: Setup) -> Chart:
     )
     names = [f"{n} {name}" for n, name in enumerate(setup.sensors, 1)]
     return lines(recorded.time_s[::step], recorded.values[::step], names, setup.signal, marks_s)
+
+
+def control(runs: Sequence[Result]) -> Chart | None:
+    """Each sensor's response to one standard, run by run, with its limits at ±1."""
+    if not (limits := routine.control_limits(runs)) or not (setup := runs[0].setup):
+        return None
+    rows = [routine.deviations(run, limits) for run in runs][-_POINTS:]
+    y = np.array([[row.get(n, np.nan) for n in limits] for row in rows])
+    x = np.arange(1, len(runs) + 1, dtype=np.float64)[-_POINTS:]
+    names = [f"{n + 1} {setup.sensors[n]}" for n in limits]
+    return lines(x, y, names, "response, in limits from the centre", x_title="run", levels=(-1, 1))
 
 
 def live(run: Live) -> Chart | None:
@@ -54,17 +67,21 @@ def lines(
     y_title: str,
     marks: Sequence[float] = (),
     x_title: str = "seconds",
+    levels: Sequence[float] = (),
 ) -> Chart:
     across, x_ticks = _scale(x, WIDTH)
-    up, y_ticks = _scale(y, HEIGHT)
+    up, y_ticks = _scale(y, HEIGHT, levels)
     series = []
     for n, (name, column) in enumerate(zip(names, up.T, strict=False)):
         known = np.isfinite(column + across)
         points = np.column_stack([across[known], HEIGHT - column[known]]).round().astype(int)
         series.append(Series(name, _colour(n), "M" + " ".join(map(str, points.ravel().tolist()))))
     at = [round((mark - x_ticks[0]) / (x_ticks[-1] - x_ticks[0]) * WIDTH) for mark in marks]
+    heights = [
+        round((y_ticks[-1] - level) / (y_ticks[-1] - y_ticks[0]) * HEIGHT) for level in levels
+    ]
     x_labels, y_labels = ([f"{tick:.4g}" for tick in ticks] for ticks in (x_ticks, y_ticks[::-1]))
-    return Chart(series, x_title, y_title, x_labels, y_labels, at)
+    return Chart(series, x_title, y_title, x_labels, y_labels, at, heights)
 
 
 def scatter(points: Floats, labels: Sequence[str]) -> Chart:
@@ -77,10 +94,10 @@ def scatter(points: Floats, labels: Sequence[str]) -> Chart:
     return Chart(series, dots=True)
 
 
-def _scale(values: Floats, size: int) -> tuple[Floats, Floats]:
+def _scale(values: Floats, size: int, also: Sequence[float] = ()) -> tuple[Floats, Floats]:
     """Positions from 0 to `size`, and round ticks that span the values."""
     values = np.where(np.abs(values) < 1e100, values, np.nan)
-    known = values[np.isfinite(values)]
+    known = np.r_[values[np.isfinite(values)], also]
     low, high = (known.min(), known.max()) if known.size else (0.0, 1.0)
     rough = max(high - low, 1e-6 * abs(high), 1e-9) / 7
     step = min(

@@ -67,7 +67,7 @@ def spell_columns(columns: Sequence[int]) -> str:
 def times_of(
     sheet: Sheet, column: int | None, rate_hz: float | None, decimal: str | None
 ) -> Floats | None:
-    """Seconds from the first row, or None if rows are to be taken as evenly spaced."""
+    """In seconds, or None if rows are to be taken as evenly spaced."""
     if column is None:
         return None
     cells = sheet.texts(column)
@@ -90,7 +90,7 @@ def times_of(
         unit_s = 1 / (rate_hz * step)  # the user's rate sets the scale, and gaps stay gaps
     elif not rate_hz and unit_s is None and step > 5:
         raise sheet.error(f"its times step by {step:g}, in seconds or milliseconds: set --rate")
-    return np.asarray(np.round((times - times[0]) * (unit_s or 1), 6))
+    return np.asarray(times * (unit_s or 1))
 
 
 def _seconds(cell: str) -> float:

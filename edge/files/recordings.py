@@ -2,18 +2,23 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import msgspec
 import numpy as np
 
+from edge.errors import EnoseError
 from edge.files.columns import choose_columns, spell_columns, times_of
+from edge.files.osmell import read_osmell
+from edge.files.pen3 import read_pen3
 from edge.files.sheet import Sheet, is_number, read_sheet
 from edge.records import Setup, SignalKind
 from edge.trace import MAX_VALUES, Trace
 
-_MAX_SENSORS, _MAX_SECONDS = 256, 86_400
+UNITS = {"volts": "V", "ohms": "ohm", "raw": "raw"}  # as in a column named "TGS800 (V)"
+_MAX_SECONDS = 86_400
 
 
 @dataclass(frozen=True)
@@ -26,6 +31,8 @@ class Reading:
     channels: str | None = None
     signal: SignalKind | None = None
     decimal: str | None = None
+    transpose: bool = False
+    unchecked: bool = False
 
 
 class Recording(NamedTuple):
@@ -35,59 +42,106 @@ class Recording(NamedTuple):
 
 
 def read_recording(path: Path, reading: Reading) -> Recording:
-    sheet, usual = _data(read_sheet(path)), reading.usual
-    columns = choose_columns(sheet, reading.channels, usual.columns, reading.decimal)
-    if len(columns.sensors) > _MAX_SENSORS or len(columns.sensors) * len(sheet.rows) > MAX_VALUES:
-        raise sheet.error(f"the limits are {_MAX_SENSORS} sensors and {MAX_VALUES:,} readings")
-    values = sheet.numbers(columns.sensors, reading.decimal)
-    values[np.isinf(values)] = np.nan
-    if np.isnan(values).all():
-        raise sheet.error("the sensor columns hold no numbers: set --channels")
+    usual, remarks = reading.usual, list[str]()
+    if path.suffix.lower() == ".osmell":
+        if reading.channels or reading.rate_hz:
+            remarks.append("it gives its own channels and times, so those options do not apply")
+        trace, known = read_osmell(path)
+    else:
+        trace, known = _from_sheet(path, reading, remarks)
+    if trace.values.size > MAX_VALUES or not 0 < trace.time_s[-1] < _MAX_SECONDS:
+        raise EnoseError(f"{path}: a recording may hold {MAX_VALUES:,} readings and last a day")
+    trace.values[np.isinf(trace.values)] = np.nan
+    if np.isnan(trace.values).all():
+        raise EnoseError(f"{path}: the sensor columns hold no numbers: set --channels")
 
-    time_s = times_of(sheet, columns.time, reading.rate_hz, reading.decimal)
-    rate_hz = reading.rate_hz or usual.rate_hz
-    timing = "as given" if reading.rate_hz else "assumed; see --rate"
-    if time_s is None:
-        time_s = np.arange(len(values)) / rate_hz
-    elif not reading.rate_hz:
-        rate_hz, timing = float(f"{1 / np.median(np.diff(time_s)):.6g}"), "from its times"
-    if time_s[-1] + 1 / rate_hz > _MAX_SECONDS:
-        raise sheet.error(f"it would last over a day at {rate_hz:g} Hz: check --rate")
-
-    could_be_volts = 0 < np.nanmedian(values) <= usual.circuit_v
-    signal = reading.signal or (usual.signal if usual.origin == "file" else None)
-    setup = Setup(
-        origin="file",
-        sensors=tuple(_name(sheet, column) for column in columns.sensors),
-        signal=signal or ("volts" if could_be_volts else "raw"),
-        rate_hz=rate_hz,
-        baseline_s=reading.baseline_s or usual.baseline_s,
-        duration_s=round(float(time_s[-1]) + 1 / rate_hz, 6),
-        circuit_v=usual.circuit_v,
-        ceiling_v=usual.circuit_v,
-        columns=None if sheet.header else spell_columns(columns.sensors),
-    )
+    like_library = usual.origin == "file"
+    could_be_volts = 0 < np.nanmedian(trace.values) <= usual.circuit_v
+    assumed = {
+        "origin": "file",
+        "signal": usual.signal if like_library else "volts" if could_be_volts else "raw",
+        "baseline_s": usual.baseline_s,
+        "duration_s": round(float(trace.time_s[-1]) + 1 / known["rate_hz"], 6),
+        "circuit_v": usual.circuit_v,
+        "ceiling_v": usual.circuit_v,
+        "checked": usual.checked or not like_library,
+    }
+    given = {"signal": reading.signal, "baseline_s": reading.baseline_s}
+    given = {key: value for key, value in given.items() if value}
+    try:
+        setup = msgspec.convert(
+            assumed | known | given | ({"checked": False} if reading.unchecked else {}), Setup
+        )
+    except msgspec.ValidationError as error:
+        raise EnoseError(f"{path}: {error}") from error
+    if guessed := [
+        f"--{key.removesuffix('_s')}"
+        for key in ("signal", "baseline_s")
+        if key not in known | given
+    ]:
+        remarks.append(f"assumed what {' and '.join(guessed)} would set")
     understood = (
-        f"{len(setup.sensors)} sensors in columns {spell_columns(columns.sensors)}, "
-        f"{setup.signal}, {rate_hz:g} Hz ({timing}), baseline {setup.baseline_s:g} s"
+        f"{len(setup.sensors)} sensors, {setup.signal}, {setup.rate_hz:g} Hz, "
+        f"baseline {setup.baseline_s:g} s of {setup.duration_s:.0f} s"
     )
-    return Recording(Trace(time_s, values), setup, "; ".join([understood, *columns.remarks]))
+    return Recording(trace, setup, "; ".join([understood, *remarks]))
 
 
-def _data(sheet: Sheet) -> Sheet:
+def _from_sheet(path: Path, reading: Reading, remarks: list[str]) -> tuple[Trace, dict[str, Any]]:
+    if path.suffix.lower() == ".nos":
+        sheet, known = read_pen3(path)
+    else:
+        sheet, known = _readings(read_sheet(path), reading.transpose, remarks), {}
+    columns = choose_columns(sheet, reading.channels, reading.usual.columns, reading.decimal)
+    remarks += [f"columns {spell_columns(columns.sensors)} are the sensors", *columns.remarks]
+    values = sheet.numbers(columns.sensors, reading.decimal)
+
+    rate_hz = reading.rate_hz or known.get("rate_hz")
+    time_s = times_of(sheet, columns.time, rate_hz, reading.decimal)
+    if time_s is None:
+        if not rate_hz:
+            remarks.append("assumed what --rate would set")
+        rate_hz = rate_hz or reading.usual.rate_hz
+        time_s = np.arange(len(values)) / rate_hz
+    elif time_s[0] < 0 < time_s[-1]:  # counted from the injection
+        known["baseline_s"] = -float(time_s[0])
+    known["rate_hz"] = rate_hz or float(f"{1 / np.median(np.diff(time_s)):.6g}")
+
+    names = [_name(sheet, column) for column in columns.sensors]
+    for signal, unit in UNITS.items():
+        if all(name.casefold().endswith(f" ({unit.casefold()})") for name in names):
+            known["signal"], names = signal, [name[: -len(unit) - 3] for name in names]
+    known |= {"sensors": names, "columns": None if sheet.header else spell_columns(columns.sensors)}
+    return Trace(np.round(time_s - time_s[0], 6), values), known
+
+
+def _readings(sheet: Sheet, transpose: bool, remarks: list[str]) -> Sheet:
     """The block of readings, under whatever titles and header come first."""
     width = Counter(map(len, sheet.rows)).most_common(1)[0][0]
-    readings = (
-        n
-        for n, row in enumerate(sheet.rows)
-        if 2 * sum(map(is_number, row)) >= len(row) >= min(width, max(2, width - 2))
+    fewest = min(width, max(2, width - 2))
+    numeric = (
+        n for n, row in enumerate(sheet.rows) if 2 * sum(map(is_number, row)) >= len(row) >= fewest
     )
-    first = next(readings, None)
-    if first is None or len(sheet.rows) - first < 3:
+    if (first := next(numeric, None)) is None or len(sheet.rows) - first < (1 if transpose else 3):
         raise sheet.error("it does not hold rows of numbers")
-    above = [row for row in sheet.rows[max(0, first - 2) : first] if len(row) >= width]
-    data = sheet.below(first, above[0] if above else ())  # a second such row gives units
+    # Of two rows that could be the header, one gives units, and those repeat.
+    above = [row for row in sheet.rows[max(0, first - 2) : first] if len(row) == width]
+    above = above or [row for row in sheet.rows[:first][-1:] if len(row) > width]
+    data = sheet.below(first, max(reversed(above), key=lambda row: len(set(row)), default=()))
     data.check_width(max(width, len(data.header)))
+    if transpose:
+        rows = [data.texts(column) for column in range(width)]
+        named = not any(map(is_number, rows[0]))
+        lines = [data.lines[0]] * (width - named)
+        return replace(data, rows=rows[named:], lines=lines, header=rows[0] if named else ())
+    if width > max(len(data.rows), 32):
+        raise data.error(
+            f"it has {width} columns and only {len(data.rows)} rows: "
+            "if each row is a sensor, add --transpose"
+        )
+    if len(data.rows[-1]) < min(width, len(data.rows[-2])):  # its last number may be cut, too
+        remarks.append("the last line is incomplete, and is left out")
+        return replace(data, rows=data.rows[:-1], lines=data.lines[:-1])
     return data
 
 

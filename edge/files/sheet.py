@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import zipfile
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
@@ -125,8 +126,30 @@ def read_text(path: Path) -> str:
         raise EnoseError(f"{path}: {error.strerror}") from error
 
 
+def check_zip(path: Path) -> None:
+    """Refuse an archive by its unpacked size, before any of it is unpacked."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            size = sum(member.file_size for member in archive.infolist())
+    except zipfile.BadZipFile as error:
+        raise EnoseError(f"{path} is not a sound {path.suffix} file") from error
+    if size > MAX_BYTES:
+        raise EnoseError(f"{path} unpacks to over the limit of {MAX_BYTES // 10**6} MB")
+
+
 def read_sheet(path: Path) -> Sheet:
-    text = read_text(path)
+    if path.suffix.lower() in (".xlsx", ".xlsm"):
+        from edge.files.workbook import read_workbook  # slow to import
+
+        check_zip(path)
+        rows = read_workbook(path)
+        return Sheet(path, list(rows.values()), list(rows))
+    if path.suffix.lower() in (".xls", ".ods"):
+        raise EnoseError(f"{path}: save it as .xlsx or CSV")
+    return parse_sheet(path, read_text(path))
+
+
+def parse_sheet(path: Path, text: str) -> Sheet:
     sample = "\n".join([line for line in text.split("\n", 400)[:400] if line.strip()][-12:])
     try:
         separator = max("\t;, ", key=lambda candidate: _fit(sample, candidate))

@@ -8,6 +8,7 @@ from edge.store.fleet import Fleet
 from edge.store.library import LibraryRows
 from edge.store.outbox import Outbox
 from edge.store.records import Records
+from edge.store.worklist import Worklist
 
 
 class Store:
@@ -16,6 +17,7 @@ class Store:
         self.db = Database(where)
         self.records = Records(self.db)
         self.library = LibraryRows(self.db)
+        self.worklist = Worklist(self.db)
         self.outbox = Outbox(self.db)
         self.commands = Commands(self.db)
         self.fleet = Fleet(self.db)

@@ -5,7 +5,7 @@ from typing import Any
 import msgspec
 from sqlalchemy import Select, func, select
 
-from edge.records import Result, Setup
+from edge.records import Change, Result, Setup
 from edge.store.database import Database
 from edge.store.schema import documents, features, records
 
@@ -19,6 +19,15 @@ class LibraryRows:
         query = select(func.count(records.c.taught), func.sum(records.c.revision))
         size, revisions = self._db.rows(query.where(records.c.unit == unit) if unit else query)[0]
         return size, revisions or 0
+
+    def sensor_changes(self) -> list[tuple[list[int], Change]]:
+        """Each choice of sensors to leave out, the current one last."""
+        stored = self._db.get("sensors") or "[]"
+        return msgspec.json.decode(stored, type=list[tuple[list[int], Change]])
+
+    def without(self) -> tuple[int, ...]:
+        """The sensors that are left out today, from 1."""
+        return next((tuple(numbers) for numbers, _ in reversed(self.sensor_changes())), ())
 
     def members(self, unit: str | None = None) -> list[Any]:
         """Rows of id, unit, taught and specimen, in the order recorded."""

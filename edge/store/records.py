@@ -1,6 +1,7 @@
 """Results and their raw traces."""
 
 import hashlib
+from bisect import bisect
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
@@ -9,9 +10,9 @@ from msgspec.structs import replace
 from sqlalchemy import Connection, Select, delete, func, insert, select
 
 from edge.errors import EnoseError
-from edge.records import Result
+from edge.records import Result, clean_label
 from edge.store.database import Database
-from edge.store.schema import documents, outbox, records, running, traces
+from edge.store.schema import documents, outbox, records, running, traces, worklist
 
 _decode = msgspec.json.Decoder(Result).decode
 _PAGE = 500
@@ -44,6 +45,8 @@ class Records:
                     row = {"id": result.id, "unit": result.unit, "sha256": digest, "data": trace}
                     connection.execute(insert(traces), row)
                 connection.execute(delete(running).where(running.c.id == result.id))
+                if result.ticket.id and result.verdict != "invalid":  # else it is run again
+                    connection.execute(delete(worklist).where(worklist.c.id == result.ticket.id))
                 added.append(result)
         return added
 
@@ -77,6 +80,11 @@ class Records:
         data: bytes | None = self._db.value(query)
         return data
 
+    def trace_of(self, result: Result) -> bytes:
+        if (packed := self.trace(result.id, result.unit)) is None:
+            raise EnoseError(f"the trace of {result.id[:8]} is not here; a hub may hold it")
+        return packed
+
     def page(
         self, size: int, *, before: int | None = None, search: str = "", unit: str | None = None
     ) -> list[tuple[int, Result]]:
@@ -84,17 +92,58 @@ class Records:
         chosen = _of(unit, select(records.c.seq)).order_by(records.c.seq.desc()).limit(size)
         if before is not None:
             chosen = chosen.where(records.c.seq < before)
-        for word in search.casefold().replace("\0", " ").split()[:10]:
-            chosen = chosen.where(records.c.words.contains(word, autoescape=True))
-        query = _bodies().where(records.c.seq.in_(chosen)).order_by(records.c.seq.desc())
+        query = (
+            _bodies()
+            .where(records.c.seq.in_(_holding(search, chosen)))
+            .order_by(records.c.seq.desc())
+        )
         return [(row.seq, _decode(row.body)) for row in self._db.rows(query)]
 
+    def select(
+        self, *, kind: str | None = None, after: int = 0, unit: str | None = None
+    ) -> list[Result]:
+        """The oldest first."""
+        query = _of(unit, _bodies()).where(records.c.seq > after).order_by(records.c.seq)
+        return self._all(query.where(records.c.kind == kind) if kind else query)
+
+    def lot(self, name: str) -> list[Result]:
+        """Every sample of it, so that nobody can pick the runs that suit them."""
+        chosen = records.c.lot == clean_label(name, "lot").casefold(), records.c.kind == "sample"
+        if not (results := self._all(_bodies().where(*chosen).order_by(records.c.seq))):
+            raise EnoseError(f"no sample of lot {name!r} is stored: see `enose results`")
+        return results
+
+    def latest_control(self, kind: str) -> Result | None:
+        """The last blank or standard that passed or failed."""
+        query = _bodies().where(records.c.kind == kind).order_by(records.c.seq.desc()).limit(50)
+        return next((run for run in self._all(query) if run.outcome in ("pass", "fail")), None)
+
+    def controls_around(self, results: Sequence[Result]) -> list[Result]:
+        """The blank and the standard before each of these, and the standard after."""
+        found: dict[tuple[str, int], Result] = {}
+        for unit in {result.unit for result in results}:
+            places = [r.sequence for r in results if r.unit == unit and not r.source]
+            for kind in ("blank", "standard"):
+                # By the unit's own sequence: a hub may have received them in any order.
+                runs = [run for run in self.select(kind=kind, unit=unit) if run.outcome]
+                runs.sort(key=lambda run: run.sequence)
+                for at in (bisect(runs, place, key=lambda run: run.sequence) for place in places):
+                    near = runs[max(0, at - 1) : at + (kind == "standard")]
+                    found |= {(unit, run.sequence): run for run in near}
+        return [found[key] for key in sorted(found)]
+
     def __iter__(self) -> Iterator[Result]:
-        """Every result, the oldest first."""
-        query, after = _bodies().order_by(records.c.seq).limit(_PAGE), 0
+        return self.matching("")
+
+    def matching(self, search: str) -> Iterator[Result]:
+        """Every result that holds each word of `search`, the oldest first."""
+        query, after = _holding(search, _bodies()).order_by(records.c.seq).limit(_PAGE), 0
         while rows := self._db.rows(query.where(records.c.seq > after)):
             yield from (_decode(row.body) for row in rows)
             after = rows[-1].seq
+
+    def _all(self, query: Select[*tuple[Any, ...]]) -> list[Result]:
+        return [_decode(row.body) for row in self._db.rows(query)]
 
     def _queue(self, connection: Connection, result: Result) -> None:
         put_results(self._db, connection, [(result, _encode(result))])
@@ -118,7 +167,8 @@ def put_results(
         protocol = (
             setup and f"{setup.origin} {setup.reaction_s} {setup.reaction_s and setup.duration_s}"
         )
-        said = {"taught": result.taught, "specimen": result.specimen}
+        said = {"taught": result.taught, "specimen": result.specimen, "kind": result.ticket.kind}
+        said["lot"] = result.ticket.lot and result.ticket.lot.casefold()
         narrow.append({**key, **said, "protocol": protocol, "words": _words(result)})
         whole.append({**key, "body": body})
     connection.execute(db.upsert(records, "id", "unit", only_newer=True), narrow)
@@ -126,7 +176,8 @@ def put_results(
 
 
 def _words(result: Result) -> str:
-    said = [result.label, result.taught, result.specimen, result.source[:100]]
+    said = [result.label, result.taught, result.specimen, result.source[:100], result.outcome]
+    said += [result.ticket.kind, result.ticket.sample, result.ticket.lot, result.ticket.operator]
     words = " ".join(
         filter(None, [result.id, result.unit, result.verdict, result.time[:10], *said])
     )
@@ -144,3 +195,8 @@ def _bodies() -> Select[*tuple[Any, ...]]:
 
 def _of(unit: str | None, query: Select[*tuple[Any, ...]]) -> Select[*tuple[Any, ...]]:
     return query if unit is None else query.where(records.c.unit == unit)
+
+
+def _holding(search: str, query: Select[*tuple[Any, ...]]) -> Select[*tuple[Any, ...]]:
+    words = search.casefold().replace("\0", " ").split()[:10]
+    return query.where(*(records.c.words.contains(word, autoescape=True) for word in words))

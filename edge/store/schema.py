@@ -34,6 +34,8 @@ records = Table(
     Column("protocol", Text),
     Column("taught", Text),
     Column("specimen", Text),
+    Column("kind", Text, index=True),
+    Column("lot", Text, index=True),
     Column("words", Text, nullable=False),
     UniqueConstraint("id", "unit"),
     Index("records_by_unit", "unit", "seq"),
@@ -81,6 +83,13 @@ running = Table(
     *_key("id"),
     Column("body", Text, nullable=False),
     Column("trace", LargeBinary),
+)
+worklist = Table(
+    "worklist",
+    metadata,
+    Column("seq", Integer, primary_key=True),
+    Column("id", Text, nullable=False, unique=True),
+    Column("body", Text, nullable=False),
 )
 outbox = Table(
     "outbox",

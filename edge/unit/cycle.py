@@ -11,7 +11,7 @@ from edge import checks
 from edge.config import Config
 from edge.records import Phase
 from edge.trace import Trace
-from hal import Air, Frame, Rig, Signal
+from hal import Air, Frame, Rig, Signal, Weather
 
 _CUE_S = 5.0
 _STEADY_WINDOW_S = 20.0
@@ -28,6 +28,7 @@ class Run:
     frames: list[Frame] = field(default_factory=list)
     abort: threading.Event = field(default_factory=threading.Event)
     failure: str = ""
+    weather: Weather | None = None
     hint: Signal | None = None  # a provisional verdict, for the hardware thread to show
 
     def trace(self) -> Trace | None:
@@ -62,6 +63,7 @@ class Cycle:
         try:
             self._enter(Phase.WASH, protocol.wash_max_s, Air.CLEAN, Signal.BUSY)
             self._settle(protocol.wash_min_s, protocol.wash_max_s, run.abort)
+            run.weather = self._rig.climate.read() if self._rig.climate else None
             end_s = 0.0
             for phase, seconds, air, signal in (
                 (Phase.BASELINE, protocol.baseline_s, Air.STILL, Signal.PREPARE),
@@ -126,7 +128,10 @@ class Cycle:
         if abort.is_set():
             raise Aborted
         self.steps += 1
-        return self._rig.sampler.read()
+        frame = self._rig.sampler.read()
+        if self._rig.display:
+            self._rig.display.flush(until=frame.time_s + 0.9 / self._config.protocol.rate_hz)
+        return frame
 
     def _rest(self) -> None:
         try:

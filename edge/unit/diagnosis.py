@@ -21,13 +21,19 @@ class Finding(NamedTuple):
     detail: str
 
 
-def examine(rig: Rig, setup: Setup) -> Iterator[Finding]:
+def examine(rig: Rig, setup: Setup, without: tuple[int, ...] = ()) -> Iterator[Finding]:
     try:
         rig.flow.set(Air.STILL)
         rig.panel.show(Signal.READY)
         still = _listen(rig, setup, _LISTEN_S)
         yield _timing(still, setup)
-        yield from _sensors(still, setup)
+        for number, found in enumerate(_sensors(still, setup), 1):
+            yield (
+                Finding(found.check, True, f"left out; {found.detail}")
+                if number in without
+                else found
+            )
+        yield from _accessories(rig)
         rig.flow.set(Air.CLEAN)
         pumping = _listen(rig, setup, 0.5)  # too short for the air itself to move the sensors
         yield _supply(still[-len(pumping) :], pumping)
@@ -37,6 +43,19 @@ def examine(rig: Rig, setup: Setup) -> Iterator[Finding]:
         rig.sampler.stop()
         with suppress(HardwareError):  # then it has been reported above
             rig.flow.set(Air.STILL)
+
+
+def _accessories(rig: Rig) -> Iterator[Finding]:
+    silent = "it does not answer: check its power, SDA and SCL"
+    if rig.climate:
+        weather = rig.climate.read()
+        yield Finding("SHT4x", bool(weather), "{} °C, {} %".format(*weather) if weather else silent)
+    if rig.display:
+        rig.display.show(["enose doctor"])
+        rig.display.flush(until=np.inf)
+        yield Finding(
+            "display", rig.display.answers, "it answers" if rig.display.answers else silent
+        )
 
 
 def _listen(rig: Rig, setup: Setup, seconds: float) -> list[Frame]:

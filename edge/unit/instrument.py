@@ -1,5 +1,6 @@
 """The one thread that touches the hardware. It never waits for disk, network or compiler."""
 
+import math
 import queue
 import threading
 from collections.abc import Callable
@@ -52,6 +53,7 @@ class Instrument(threading.Thread):
                 self._rig.panel.show(Signal.FAULT)
                 self._report(Entered(Phase.FAULT, str(error)))
                 self._refuse_orders(str(error))
+                self._refresh_display()
 
     def _operate(self) -> None:
         self._rig.flow.set(Air.STILL)
@@ -63,6 +65,7 @@ class Instrument(threading.Thread):
         self._rig.panel.show(Signal.READY)
         self._report(Entered(Phase.READY))
         while not self._stopping.is_set():
+            self._refresh_display()
             try:
                 order = self.orders.get(timeout=_PROBE_EVERY_S)
             except queue.Empty:
@@ -85,6 +88,10 @@ class Instrument(threading.Thread):
             raise
         self._report(Entered(Phase.READY))
         self._report(run)
+
+    def _refresh_display(self) -> None:
+        if self._rig.display:
+            self._rig.display.flush(until=math.inf)
 
     def _refuse_orders(self, reason: str) -> None:
         """A run that waited out a fault would start with nobody there."""

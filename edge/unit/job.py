@@ -1,8 +1,9 @@
 """One measurement as the service sees it: from an accepted command to a result."""
 
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from edge.analyst import Analyst
+from edge.analyst.controls import Controls
 from edge.provenance import stamp
 from edge.records import (
     Assessment,
@@ -12,6 +13,7 @@ from edge.records import (
     Provisional,
     Result,
     Setup,
+    Ticket,
     Verdict,
     new_id,
 )
@@ -24,11 +26,19 @@ Record = tuple[Result, bytes | None]
 
 
 class Job:
-    def __init__(self, order: Command, unit: str, setup: Setup, analyst: Analyst) -> None:
+    def __init__(
+        self, order: Command, unit: str, setup: Setup, analyst: Analyst, controls: Controls
+    ) -> None:
         self.id, self.run = new_id(), Run()
-        self._order, self._unit, self._setup, self._analyst = order, unit, setup, analyst
-        self._label = analyst.admit(order.label or "", setup) if order.action == "teach" else None
-        self._looks_s = [] if self._label else analyst.looks_s(setup)
+        self._unit, self._analyst, self._controls = unit, analyst, controls
+        self._setup, self._ticket = analyst.current(setup), order.ticket or Ticket()
+        if order.action == "teach":
+            self._ticket = replace(self._ticket, kind="training", expected=order.label)
+        self._specimen = order.specimen or self._ticket.lot
+        self._label = None
+        if self._ticket.kind == "training":
+            self._label = analyst.admit(self._ticket.expected or "", setup)
+        self._looks_s = analyst.looks_s(setup) if self._ticket.kind == "sample" else []
         self._streamed = 0
 
     def abort(self, reason: str) -> None:
@@ -43,13 +53,18 @@ class Job:
     def conclude(self) -> Record:
         trace, analyst = self.run.trace(), self._analyst
         if self.run.failure or trace is None:
-            assessment = self._invalid(self.run.failure)
-        else:  # a class that is being taught may be new, which is not drift
-            watch, specimen = self._label is None, self._order.specimen
-            assessment = analyst.assess(trace, self._setup, watch=watch, specimen=specimen)
+            return self._result(self._invalid(self.run.failure)), trace.pack() if trace else None
+        setup = self._setup = analyst.current(self._setup)
+        if self._ticket.kind != "blank":
+            watch = self._ticket.kind == "sample"  # a class that is being taught may be new
+            assessment = analyst.assess(trace, setup, watch=watch, specimen=self._specimen)
+        elif problem := analyst.problem(trace, setup, blank=True):
+            assessment = self._invalid(problem)
+        else:
+            assessment = analyst.library(setup).declined(Verdict.UNCLASSIFIED, "it is a blank")
         if self._label and assessment.drift:
             analyst.guarantee.learn(assessment, self._label)
-        return self._result(assessment), trace.pack() if trace else None
+        return self._controls.judge(self._result(assessment), trace), trace.pack()
 
     def live(self, phase: Phase, remaining_s: float) -> Live:
         frames = self.run.frames[self._streamed :]
@@ -71,7 +86,9 @@ class Job:
         if not (due and (trace := self.run.trace())):
             return None
         del self._looks_s[: len(due)]
-        if not (assessment := self._analyst.glimpse(trace, self._setup, due[-1])):
+        if not (
+            assessment := self._analyst.glimpse(trace, self._analyst.current(self._setup), due[-1])
+        ):
             return None
         self.run.hint = Signal.LIKELY if assessment.verdict is Verdict.IDENTIFIED else Signal.UNSURE
         return Provisional(**asdict(assessment), id=self.id, after_s=due[-1])
@@ -81,5 +98,14 @@ class Job:
 
     def _result(self, assessment: Assessment) -> Result:
         valid = assessment.verdict is not Verdict.INVALID and not self._analyst.refusal(self._setup)
-        said = {"taught": self._label if valid else None, "specimen": self._order.specimen}
-        return stamp(assessment, self.id, self._unit, self._setup, **said)
+        said = {"taught": self._label if valid else None, "specimen": self._specimen}
+        weather = self.run.weather._asdict() if self.run.weather else {}
+        return stamp(
+            assessment, self.id, self._unit, self._setup, ticket=self._ticket, **said, **weather
+        )
+
+
+def signal_for(result: Result) -> Signal:
+    """Where a question was asked, the light answers that question."""
+    answers = {"pass": Signal.IDENTIFIED, "fail": Signal.REJECTED, "inconclusive": Signal.AMBIGUOUS}
+    return answers[result.outcome] if result.outcome else Signal(result.verdict)

@@ -5,8 +5,11 @@ import queue
 import time
 from collections.abc import Callable
 
+from msgspec.structs import replace
+
 from edge import __version__
 from edge.analyst import Analyst
+from edge.analyst.controls import Controls
 from edge.config import Config
 from edge.errors import EnoseError
 from edge.records import (
@@ -22,8 +25,10 @@ from edge.store import Store
 from edge.store.database import StoreError
 from edge.unit import disk, supervisor
 from edge.unit.cycle import Run
+from edge.unit.desk import attend_to
 from edge.unit.instrument import Entered, Instrument
-from edge.unit.job import INTERRUPTED, Job, Record
+from edge.unit.job import INTERRUPTED, Job, Record, signal_for
+from edge.unit.screen import Screen
 from hal import Press, Rig, Signal
 
 log = logging.getLogger(__name__)
@@ -34,10 +39,12 @@ _LONGEST_VALIDITY_S = 600.0
 
 class Service:
     def __init__(self, unit: str, config: Config, setup: Setup, rig: Rig, store: Store) -> None:
-        self.listeners: list[Callable[[News], None]] = []
+        self.listeners: list[Callable[[News], None]] = (
+            [Screen(rig.display).tell] if rig.display else []
+        )
         self._unit, self._config, self._setup = unit, config, setup
         self._rig, self._store = rig, store
-        self._analyst = Analyst(store, config)
+        self._analyst, self._controls = Analyst(store, config), Controls(store, config)
         # SimpleQueue, because a signal handler may put into it.
         self._events: queue.SimpleQueue[Command | Press | Entered | Run | None] = (
             queue.SimpleQueue()
@@ -49,7 +56,8 @@ class Service:
         self._state = Entered(Phase.WARMING)
         self._job: Job | None = None
         self._leaving = False
-        self._steps, self._update = 0, ""
+        self._steps = 0
+        self._elsewhere: object = ("", 0, ())
         self._unsaved: list[Record] = []
 
     def submit(self, order: Command | Press) -> None:
@@ -68,6 +76,7 @@ class Service:
     def run(self) -> None:
         """Serve until stopped. The pumps are off and the last run is stored on any way out."""
         self._store.records.recover()
+        self._controls.flag_since_last_pass()  # in case the power failed just then
         library = self._analyst.prepare(self._setup)
         log.info("%s has a library of %d", self._unit, len(library.samples))
         self._rig.panel.listen(self.submit)
@@ -139,15 +148,12 @@ class Service:
         remaining_s = order.expires - time.time()
         if remaining_s < 0:
             raise EnoseError(f"the command expired {-remaining_s:.0f} s ago by the unit's clock")
-        if order.action == "label":
-            if not (order.result and order.label):
-                raise EnoseError("a label command needs a result and a label")
-            result = self._store.records.find(order.result)
-            self._announce(self._analyst.label(result, order.label, order.specimen))
-            return self._accept(order, result.id)
-        if order.action == "update":
-            supervisor.request_update(self._store)
-            return self._accept(order, None)
+        if order.action not in ("measure", "teach", "abort"):
+            if changed := attend_to(order, self._store, self._config, self._analyst):
+                self._announce(changed)
+            reply = self._accept(order, changed.id if changed else None)
+            self._enter(self._state)
+            return reply
         if order.action == "abort":
             return self._abort(order)
         if remaining_s > _LONGEST_VALIDITY_S:  # to a clock stuck in the past, nothing has expired
@@ -175,7 +181,9 @@ class Service:
         if self._state.phase is Phase.FAULT:
             raise EnoseError(self._state.detail)
         disk.make_room(self._store, self._config.storage.min_free_mb)
-        job = Job(order, self._unit, self._setup, self._analyst)
+        if order.action == "measure" and not order.ticket:
+            order = replace(order, ticket=next(iter(self._store.worklist.first(1)), None))
+        job = Job(order, self._unit, self._setup, self._analyst, self._controls)
         self._store.records.begin(*job.checkpoint())
         reply = self._accept(order, job.id)  # before any pump starts, so no crash lets it run twice
         self._job = job
@@ -187,13 +195,15 @@ class Service:
         if (job := self._job) and job.run is run:
             self._job = None
             self._unsaved.append(record := job.conclude())
-            self._instrument.orders.put(Signal(record[0].verdict))
+            self._instrument.orders.put(signal_for(record[0]))
             self._save()
 
     def _save(self) -> None:
         """If the disk refuses, the results wait in memory for the next checkpoint."""
         saved = self._store.records.add(self._unsaved)
         self._unsaved.clear()
+        if any(result.ticket.kind == "standard" for result in saved):
+            self._controls.flag_since_last_pass()
         for result in saved:
             self._announce(result)
         self._enter(self._state)
@@ -216,8 +226,10 @@ class Service:
             supervisor.beat(
                 self._state.phase, [name for name, works in self.parts.items() if works()]
             )
-        if self._update != (outcome := supervisor.update_outcome()):
-            self._update = outcome
+        # Other processes change these.
+        now = supervisor.update_outcome(), len(self._store.worklist), self._store.library.without()
+        if self._elsewhere != now:
+            self._elsewhere = now
             self._enter(self._state)
 
     def _checkpoint(self) -> None:
@@ -232,7 +244,10 @@ class Service:
             detail=state.detail,
             software=__version__,
             library_size=self._store.library.stamp()[0],
-            update=self._update,
+            next=next(iter(self._store.worklist.first(1)), None),
+            queued=len(self._store.worklist),
+            without=self._store.library.without(),
+            update=supervisor.update_outcome(),
             drift=self._analyst.guarantee.in_doubt,
             backlog=len(self._store.outbox),
             disk_free_mb=disk.free_mb(self._store),

@@ -3,22 +3,43 @@
 import socket
 import threading
 
-from flask import Flask
+from flask import Flask, Response, render_template
+from jinja2 import ChoiceLoader, PackageLoader
 from waitress.server import create_server
+from werkzeug.exceptions import HTTPException
 
 from edge.config import Config
+from edge.errors import EnoseError
+from edge.files import reports
 from edge.link.board import Board
 from edge.store import Store
-from edge.web import guard, views
+from edge.web import downloads, guard, orders, views
+from edge.web.site import Site
 
 HUB_PORT, UNIT_PORT = 8080, 8081
 
 
 def create_app(store: Store, config: Config, board: Board, own_unit: str | None = None) -> Flask:
-    app = Flask(__name__)
-    app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
+    app, site = Flask(__name__), Site(store, config, board, own_unit)
+    app.jinja_options = {"trim_blocks": True, "lstrip_blocks": True}
+    app.jinja_env.loader = ChoiceLoader([PackageLoader(__name__), reports.TEMPLATES])
+    app.jinja_env.globals["own_unit"] = own_unit
     guard.install(app, config.page)
-    views.install(app, views.Site(store, config, board, own_unit))
+    for part in (views, orders, downloads):
+        part.install(app, site)
+
+    @app.get("/style.css")
+    def style() -> Response:
+        return Response(render_template("style.css"), mimetype="text/css")
+
+    @app.errorhandler(EnoseError)
+    @app.errorhandler(403)
+    @app.errorhandler(404)
+    def explain(error: Exception) -> Response:
+        if isinstance(error, HTTPException):
+            return Response(render_template("error.html", message=error.description), error.code)
+        return Response(render_template("error.html", message=str(error)), 400)
+
     return app
 
 

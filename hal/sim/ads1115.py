@@ -2,6 +2,7 @@
 
 import errno
 from collections.abc import Callable
+from typing import Protocol
 
 from hal import Clock
 
@@ -11,6 +12,12 @@ _RATES = (8, 16, 32, 64, 128, 250, 475, 860)
 _DIFFERENTIAL = ((0, 1), (0, 3), (1, 3), (2, 3))
 _WAKE_UP_S = 25e-6
 _SHORTEST_SLEEP_S = 0.001
+
+
+class Chip(Protocol):
+    def write(self, data: bytes, now: float) -> None: ...
+
+    def read(self, now: float) -> bytes: ...
 
 
 class EmulatedAds1115:
@@ -69,7 +76,7 @@ class EmulatedAds1115:
 class EmulatedBus:
     """To inject faults: set `failures` or `sda_low`, or remove one of `chips`."""
 
-    def __init__(self, chips: dict[int, EmulatedAds1115], clock: Clock, hz: float = 100e3) -> None:
+    def __init__(self, chips: dict[int, Chip], clock: Clock, hz: float = 100e3) -> None:
         self.chips, self._clock, self._bit_s = chips, clock, 1 / hz
         self.failures = 0  # how many of the next transfers fail
         self.sda_low = False

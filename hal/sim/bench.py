@@ -10,7 +10,8 @@ from gpiozero.pins.mock import MockFactory
 from hal import MEASURING, Air, Clock, Press, Signal
 from hal.gpio import HOLD_S
 from hal.replay import Playback
-from hal.sim.ads1115 import EmulatedAds1115, EmulatedBus
+from hal.sim.accessories import EmulatedSht4x, EmulatedSsd1306
+from hal.sim.ads1115 import Chip, EmulatedAds1115, EmulatedBus
 from hal.sim.chamber import Chamber
 from hal.sim.odours import GINSENGS
 
@@ -53,8 +54,11 @@ class Bench:
         def chip(first: int) -> EmulatedAds1115:
             return EmulatedAds1115(lambda pin, t: self.volts(t)[first + pin] * divider, supply_v)
 
-        taken = sum(len(bus.chips) for bus in self.buses)
-        chips = {address: chip(4 * n) for n, address in enumerate(addresses, taken)}
+        taken = len(addresses) * len(self.buses)
+        chips: dict[int, Chip] = {
+            address: chip(4 * n) for n, address in enumerate(addresses, taken)
+        }
+        chips |= {0x44: EmulatedSht4x(), 0x3C: EmulatedSsd1306()}
         self.buses.append(EmulatedBus(chips, self.clock))
         return self.buses[-1]
 

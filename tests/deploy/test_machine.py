@@ -94,9 +94,7 @@ def test_a_unit_s_life_under_systemd(tmp_path, request):
     machine.run("enose doctor")
     machine.run("python3 /opt/enose/deploy.pyz uninstall")
     machine.run("[ ! -e /opt/enose ] && [ -s /var/lib/enose/enose.db ] && ! pgrep -u enose")
-    step(
-        f"uninstalled, after {machine.cuts} power cuts; none of {len(told)} reported records was lost"
-    )
+    step(f"uninstalled, after {machine.cuts} power cuts, with all {len(told)} reported records")
     assert machine.cuts >= 10
 
 

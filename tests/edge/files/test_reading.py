@@ -1,13 +1,15 @@
 import re
 
 import numpy as np
+import openpyxl
 import pytest
 
 from edge.config import Config
 from edge.errors import EnoseError
 from edge.files import sheet
+from edge.files.lists import read_manifest, read_worklist
 from edge.files.recordings import Reading, read_recording
-from edge.files.tables import read_manifest, read_table
+from edge.files.tables import read_table
 
 ROWS = [f"{n / 5},{1.25 + n % 3},{0.5 + n % 7 / 8},41.5" for n in range(30)]
 CLEAN = "\n".join(["time (s),A,B,Humidity", *ROWS, ""])
@@ -99,6 +101,9 @@ def test_a_bad_or_ambiguous_recording_names_the_cause(saved, content, options, m
         (read_table, "label,f\nx,1\ny,", "line 3: f is missing"),
         (read_table, "label,f\n,1", "line 2: a label"),
         (read_table, "label,f,F\nx,1,2", "two columns"),
+        (read_worklist, "sample,lott\na,b", "'lott' is none of"),
+        (read_worklist, "sample,kind\na,blanc", "line 2: kind is one of"),
+        (read_worklist, "sample,repeats\na,0", "line 2: repeats"),
         (read_manifest, "file,label\nabsent.csv,x", "line 2: there is no file"),
     ],
 )
@@ -117,3 +122,26 @@ def test_an_oversized_file_is_refused_unread(saved):
 
 def test_an_empty_cell_is_a_lost_reading(saved):
     assert np.isnan(read(saved(CLEAN.replace("0.2,2.25", "0.2,"))).trace.values[1, 0])
+
+
+def test_a_workbook_reads_like_its_csv(saved, tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["Notes"])
+    data = book.create_sheet("Data")
+    for row in [
+        ["Run 7"],
+        [],
+        CLEAN.split("\n")[0].split(","),
+        *(map(float, r.split(",")) for r in ROWS),
+    ]:
+        data.append(list(row))
+    book.save(tmp_path / "run.xlsx")
+    ours, plain = read(tmp_path / "run.xlsx"), read(saved(CLEAN))
+    assert (ours.setup, ours.trace.pack()) == (plain.setup, plain.trace.pack())
+
+
+@pytest.mark.parametrize("suffix", [".xlsx", ".osmell", ".nos", ".xls"])
+def test_a_file_that_is_not_what_its_name_says(tmp_path, suffix):
+    (path := tmp_path / f"run{suffix}").write_text(CLEAN)
+    with pytest.raises(EnoseError, match=f"run{suffix}"):
+        read(path)

@@ -3,6 +3,7 @@
 import pytest
 
 from edge.analyst import Analyst
+from edge.analyst.curation import Curator
 from edge.config import Config
 from edge.records import Provisional, Result, command
 from hal import Signal
@@ -58,7 +59,7 @@ def test_the_alarm_and_the_level_survive_a_restart(store):
     assert 3 < flags.index(True) < 25
 
     (wrong,) = store.records.add([record(seed=99, p_values={"a": 0.02, "b": 0.9})])
-    Analyst(store, Config()).label(wrong, "a")
+    Curator(store, Config(), Analyst(store, Config()), "tester").label(wrong, "a")
     later = Analyst(store, Config()).assess(*stale[0])
     assert later.significance == pytest.approx(0.082)
     assert "in doubt" in later.notes[0]

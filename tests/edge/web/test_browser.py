@@ -45,6 +45,10 @@ def test_start_watch_abort_and_teach(page, home, store, spawn, tmp_path, served_
     def fits():
         return page.evaluate("() => document.documentElement.scrollWidth") <= width
 
+    page.get_by_text("Queue a run").click()
+    page.get_by_label("Lot", exact=True).fill("A/17")
+    page.get_by_role("button", name="Add to the worklist").click()
+    expect(page.get_by_text("Next of 1")).to_contain_text("A/17")
     page.get_by_role("button", name="Measure", exact=True).click()
     expect(page.locator(".state")).to_contain_text("s left")
     page.get_by_role("button", name="Abort").click()
@@ -61,3 +65,5 @@ def test_start_watch_abort_and_teach(page, home, store, spawn, tmp_path, served_
     expect(page.locator(".chart path")).to_have_count(16)
     assert fits()
     assert store.library.counts() == {"人参 <1>": (1, 1)}
+    page.get_by_role("link", name="Lot report").click()
+    expect(page.locator(".verdict")).to_have_css("border-left-width", "6px")

@@ -5,9 +5,9 @@ import pytest
 from edge import config
 from edge.errors import EnoseError
 from edge.link.board import Board
-from edge.records import Live, Neighbour, Phase, Status
+from edge.records import Change, Live, Neighbour, Phase, Status, Ticket
 from edge.web import create_app
-from tests.support import eventually, record
+from tests.support import enose, eventually, record
 
 HOSTILE = "<script>alert(1)</script>"
 
@@ -23,12 +23,17 @@ def token(browser, **options):
 
 def test_users_text_stays_text_on_every_page(store):
     fields = {"label": HOSTILE, "taught": HOSTILE, "p_values": {HOSTILE: 0.5}, "reason": HOSTILE}
+    ticket = Ticket(sample=HOSTILE, lot=HOSTILE, operator=HOSTILE, expected=HOSTILE)
+    fields |= {"ticket": ticket, "history": (Change("", HOSTILE, HOSTILE),), "flags": (HOSTILE,)}
+    control = {"ticket": Ticket(kind="standard", sample=HOSTILE), "responses": (1, 2, 3, 4)}
+    store.records.add(record(outcome="pass", **control) for _ in range(6))
     near = (Neighbour(HOSTILE, HOSTILE, 1.0),)
     first, *_ = store.records.add(record(seed=n, neighbours=near, **fields) for n in range(3))
     browser = client(store)
     eventually(lambda: "Map" in browser.get("/units/bench/library").text)
     pages = ["/", "/units/bench", "/units/bench/library", f"/results/bench/{first.id}", "/results"]
-    for page in [*pages, f"/results?q={HOSTILE}"]:
+    pages += [f"/results/bench/{first.id}/report", f"/lot?name={HOSTILE}", "/units/bench/controls"]
+    for page in [*pages, "/units/bench/library/report", f"/results?q={HOSTILE}"]:
         text = browser.get(page).text
         assert "&lt;script&gt;" in text
         assert HOSTILE not in text
@@ -80,3 +85,13 @@ def test_a_damaged_trace_or_stream_spoils_only_its_chart(store):
     browser = client(store, board)
     assert "cannot be decoded" in browser.get(f"/results/bench/{result.id}").text
     assert browser.get("/units/bench/now").status_code == 200
+
+
+def test_downloads_are_the_command_line_s_files(store, tmp_path):
+    (result,) = store.records.add([record()])
+    enose("export", "traces", tmp_path)
+    enose("export", "results", tmp_path / "results.csv")
+    browser = client(store)
+    assert browser.get("/results.csv").data == (tmp_path / "results.csv").read_bytes()
+    trace = browser.get(f"/results/bench/{result.id}/trace.csv").data
+    assert trace == (tmp_path / f"bench-{result.id}.csv").read_bytes()

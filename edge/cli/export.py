@@ -1,0 +1,138 @@
+"""`enose export`: files for other people and programs."""
+
+import sys
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+
+from edge.cli.home import Home
+from edge.cli.options import NEW_FILE, hub_option, method_options, with_home
+from edge.cli.output import progress, tell
+from edge.errors import EnoseError
+from edge.records import Verdict
+
+_search_option = click.option("--search", default="", help="Only those that hold these words.")
+
+
+@click.group()
+def export() -> None:
+    """Write results, features, traces or the library to files."""
+
+
+@export.command()
+@click.argument("file", type=NEW_FILE, required=False)
+@with_home
+@_search_option
+@hub_option
+def results(home: Home, file: Path | None, search: str, hub: bool) -> None:
+    """The results as CSV."""
+    from edge.files.export import result_rows
+
+    _write(file, result_rows(list(home.chosen_store(hub).records.matching(search))))
+
+
+@export.command()
+@click.argument("file", type=NEW_FILE, required=False)
+@with_home
+@method_options
+@click.option("--all", "everything", is_flag=True, help="Also the samples outside the library.")
+def features(home: Home, file: Path | None, everything: bool) -> None:
+    """The library's features, as a table that `evaluate` and `classify` read."""
+    from edge.analyst import Analyst
+    from edge.features import feature_names
+    from edge.trace import Trace
+
+    analyst, records = Analyst(home.store, home.config), home.store.records
+    samples, window = analyst.library().samples, analyst.shelf.window()
+    names, columns = (
+        samples.names,
+        (samples.ids, samples.labels, samples.specimens, samples.features.tolist()),
+    )
+    rows = [[*said, *x] for *said, x in zip(*columns, strict=True)]
+    for result in records if everything else ():
+        packed = (
+            not result.taught
+            and result.verdict is not Verdict.INVALID
+            and records.trace(result.id, result.unit)
+        )
+        if packed and result.setup:
+            trace, setup = Trace.unpack(packed), analyst.current(result.setup)
+            window = window or analyst.shelf.window(setup)
+            names = names or feature_names(setup, home.config.method, window)
+            if (
+                analyst.problem(trace, setup)
+                or feature_names(setup, home.config.method, window) != names
+            ):
+                tell(f"skipped {result.id[:8]}: it does not give the same features")
+            else:
+                rows.append(
+                    [
+                        result.id,
+                        "",
+                        result.specimen,
+                        *analyst.shelf.features(trace, setup, window).tolist(),
+                    ]
+                )
+    if not rows:
+        raise EnoseError(
+            "the library is empty: teach or import samples" + ", or add --all" * (not everything)
+        )
+    _write(file, [["id", "label", "specimen", *names], *rows])
+
+
+@export.command()
+@click.argument("folder", type=click.Path(file_okay=False, path_type=Path))
+@click.argument("ids", nargs=-1)
+@with_home
+@click.option("--format", "suffix", type=click.Choice(["csv", "osmell"]), default="csv")
+@_search_option
+@hub_option
+def traces(home: Home, folder: Path, ids: list[str], suffix: str, search: str, hub: bool) -> None:
+    """Raw traces, a file each, with a manifest that `import` reads."""
+    from edge.files.export import save_rows, trace_rows
+    from edge.files.osmell import write_osmell
+    from edge.trace import Trace
+
+    records, manifest = home.chosen_store(hub).records, list[list[str | None]]()
+    chosen = [*map(records.find, ids)] or [*records.matching(search)]
+    folder.mkdir(parents=True, exist_ok=True)
+    for result in progress(chosen, len(chosen), "writing"):
+        if result.setup and (packed := records.trace(result.id, result.unit)):
+            path, trace = folder / f"{result.unit}-{result.id}.{suffix}", Trace.unpack(packed)
+            if suffix == "csv":
+                save_rows(path, trace_rows(trace, result.setup))
+            else:
+                write_osmell(path, result, result.setup, trace)
+            claim = [None, None] if result.taught else [result.ticket.lot, result.ticket.expected]
+            manifest.append([path.name, result.taught, result.specimen, *claim])
+    save_rows(
+        folder / "manifest.csv", [["file", "label", "specimen", "lot", "expected"], *manifest]
+    )
+    tell(f"wrote the traces of {len(manifest)} of {len(chosen)} results to {folder}")
+
+
+@export.command()
+@click.argument("file", metavar="FILE.zip", type=NEW_FILE)
+@with_home
+def library(home: Home, file: Path) -> None:
+    """The library and its traces, as one file that another unit can import."""
+    from edge.files.library import write_library
+
+    if file.suffix.lower() != ".zip":
+        raise click.UsageError("the file's name must end in .zip")
+    records = home.store.records
+    if not (members := [result for result in records if result.taught]):
+        raise EnoseError("the library is empty")
+    write_library(file, ((result, records.trace_of(result)) for result in members))
+    tell(f"wrote {len(members)} samples to {file}")
+
+
+def _write(file: Path | None, rows: Iterable[Sequence[Any]]) -> None:
+    from edge.files.export import save_rows, write_rows
+
+    save_rows(file, rows) if file else write_rows(sys.stdout, rows)
+
+
+COMMANDS = (export,)

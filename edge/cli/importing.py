@@ -1,0 +1,107 @@
+"""`enose import`: recordings from other loggers, and libraries from other units."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from edge.cli.home import Home
+from edge.cli.options import (
+    FILE,
+    NEW_FILE,
+    one_specimen,
+    specimen_options,
+    text,
+    trace_options,
+    with_home,
+)
+from edge.cli.output import emit, json_option, progress, show, table, tell
+from edge.records import Verdict
+
+if TYPE_CHECKING:
+    from edge.files.recordings import Reading
+
+
+@click.command("import")
+@click.argument("files", nargs=-1, type=FILE)
+@with_home
+@trace_options
+@click.option("--label", type=text, help="Add the files to the library under this label.")
+@specimen_options
+@click.option("--lot", type=text, help="The lot that the samples come from.")
+@click.option("--expected", type=text, metavar="LABEL", help="What they are claimed to be.")
+@click.option("--manifest", type=FILE, help="A table of file, label and optionally specimen.")
+@click.option("--preview", is_flag=True, help="Show what is understood, and store nothing.")
+@click.option("--plot", type=NEW_FILE, metavar="PNG", help="Preview, and draw the first file.")
+@json_option
+def import_(
+    home: Home,
+    reading: "Reading",
+    files: list[Path],
+    separate: bool,
+    manifest: Path | None,
+    preview: bool,
+    plot: Path | None,
+    as_json: bool,
+    **said: str | None,
+) -> None:
+    """Store recordings, or an exported library: all of it or, if a file cannot be read, none."""
+    if bool(files) == bool(manifest) or (manifest and any(said.values())):
+        raise click.UsageError("give either files, or --manifest alone")
+    if any(file.suffix.lower() == ".zip" for file in files):
+        if files[1:] or preview or plot or any(said.values()):
+            raise click.UsageError("import a library file alone")
+        from edge.analyst.transfer import load_library
+
+        tell(f"learned {load_library(home.store, home.config, home.unit, files[0])} samples")
+        return
+
+    from edge.files.lists import Listed, read_manifest
+
+    count = len(files) if said["label"] else 1
+    said["specimen"] = one_specimen(said["specimen"] or said["lot"], separate, count)
+    listed = read_manifest(manifest) if manifest else [Listed(file, **said) for file in files]
+    if preview or plot:
+        for n, entry in enumerate(listed):
+            _preview(home, entry.path, reading, None if n else plot, as_json)
+        return
+
+    from edge.analyst.importing import Importer
+
+    importer = Importer(home.store, home.config, home.unit, reading)
+    for entry in progress(listed, len(listed), "reading"):
+        importer.read(entry)
+    stored = importer.commit()
+
+    for understood, count in importer.understood.items():
+        tell(f"{count} × {understood}")
+    for result in stored:
+        if as_json or not result.taught:
+            show(result, as_json)
+    learned = sum(result.taught is not None for result in stored)
+    tell(f"stored {len(stored)}, learned {learned}, already stored {len(listed) - len(stored)}")
+    if invalid := sum(result.verdict is Verdict.INVALID for result in stored):
+        tell(f"{invalid} failed the checks: set --baseline or --signal, or add --unchecked")
+
+
+def _preview(home: Home, path: Path, reading: "Reading", plot: Path | None, as_json: bool) -> None:
+    from edge.checks import problem
+    from edge.files.recordings import read_recording
+
+    trace, setup, understood = read_recording(path, reading)
+    doubt = problem(trace, setup, home.config.protocol.min_response)
+    first, last = trace.values[[0, -1]].tolist()
+    if as_json:
+        said = {"file": str(path), "understood": understood, "problem": doubt, "setup": setup}
+        emit(said | {"rows": len(trace.values), "first": first, "last": last})
+    else:
+        click.echo(f"{path}: {understood}")
+        click.echo(f"it would be invalid: {doubt}" if doubt else "it passes the checks")
+        table(["sensor", "first", "last"], zip(setup.sensors, first, last, strict=True))
+    if plot:
+        from edge.files import plots
+
+        plots.response(plot, trace, setup)
+
+
+COMMANDS = (import_,)

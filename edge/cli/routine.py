@@ -1,0 +1,108 @@
+"""Commands for a lab's day: the worklist, lots and standards."""
+
+from pathlib import Path
+
+import click
+
+from edge import routine
+from edge.cli.home import Home
+from edge.cli.options import FILE, hub_option, ticket_options, with_home
+from edge.cli.output import emit, json_option, result_line, table
+from edge.records import Ticket
+
+_ALL = 10**9
+
+
+@click.command()
+@click.argument("worklist", type=FILE, required=False)
+@with_home
+@ticket_options
+@click.option("--repeats", type=click.IntRange(1, 99), default=1, help="Queue the run this often.")
+@click.option("--skip", is_flag=True, help="Drop the next run.")
+@click.option("--clear", is_flag=True, help="Drop every run that was waiting.")
+@json_option
+def queue(
+    home: Home,
+    worklist: Path | None,
+    ticket: Ticket | None,
+    repeats: int,
+    skip: bool,
+    clear: bool,
+    as_json: bool,
+) -> None:
+    """Queue runs, so that the operator only presses the button. Shows what is waiting."""
+    if worklist and ticket:
+        raise click.UsageError("give a worklist, or describe one run, not both")
+    new, waiting = [ticket] * repeats if ticket else [], home.store.worklist
+    if worklist:
+        from edge.files.lists import read_worklist
+
+        new = read_worklist(worklist)
+    dropped = len(waiting) if clear else min(skip, len(waiting))
+    waiting.extend(new)
+    waiting.drop(dropped)
+    if as_json:
+        for run in waiting.first(_ALL):
+            emit({name: getattr(run, name) for name in Ticket.__struct_fields__[1:]})
+    else:
+        rows = [
+            [t.kind, t.sample or "", t.lot or "", t.expected or "", t.operator or ""]
+            for t in waiting.first(_ALL)
+        ]
+        table(["kind", "sample", "lot", "expected", "operator"], rows)
+
+
+@click.command()
+@click.argument("name")
+@with_home
+@hub_option
+@json_option
+def lot(home: Home, name: str, hub: bool, as_json: bool) -> None:
+    """Is this lot what its label claims? Pass, fail or inconclusive, from all its runs."""
+    results = home.chosen_store(hub).records.lot(name)
+    found = routine.conformity(results, home.config.method.novelty)
+    if as_json:
+        emit({"lot": results[0].ticket.lot, **found._asdict(), "results": [r.id for r in results]})
+        return
+    click.echo(
+        "\n".join([*map(result_line, results), "", f"{found.outcome.upper()}: {found.reason}"])
+    )
+    if found.false_pass is not None:
+        click.echo(
+            f"another class of the library passes at most {found.false_pass:.0%} of the time, "
+            f"and a genuine lot fails at most {found.false_fail:.0%}"
+        )
+
+
+@click.command()
+@with_home
+@json_option
+def standards(home: Home, as_json: bool) -> None:
+    """Each sensor's response to each standard, against its control limits."""
+    charts = routine.by_standard(home.store.records.select(kind="standard"))
+    if not (charts or as_json):
+        click.echo("no standard has been run: `enose measure --kind standard --sample NAME`")
+    for name, runs in charts.items():
+        limits, latest = routine.control_limits(runs), routine.by_sensor(runs[-1])
+        rows = [
+            {
+                "sensor": n + 1,
+                "centre": centre,
+                "low": centre - width,
+                "high": centre + width,
+                "latest": latest[n],
+            }
+            for n, (centre, width) in limits.items()
+            if n in latest
+        ]
+        if as_json:
+            emit(
+                {"standard": name, "runs": len(runs), "outcome": runs[-1].outcome, "sensors": rows}
+            )
+            continue
+        click.echo(f"{len(runs)} runs, the latest {result_line(runs[-1])}")
+        if rows:
+            table(list(rows[0]), [[f"{value:.3g}" for value in row.values()] for row in rows])
+
+
+COMMANDS = (queue, lot, standards)

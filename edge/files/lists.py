@@ -1,0 +1,87 @@
+"""Files that people type: manifests of recordings, and worklists."""
+
+import re
+from pathlib import Path
+from typing import NamedTuple, get_args
+
+import msgspec
+
+from edge.errors import EnoseError
+from edge.files.sheet import Sheet, read_sheet
+from edge.records import Kind, Ticket, clean_label
+
+_GUARD = re.compile(r"(^|;)'(?=[\s\"]*[-=+@])")  # an export puts it there against formulas
+_MOST_RUNS = 10_000
+
+
+class Listed(NamedTuple):
+    path: Path
+    label: str | None
+    specimen: str | None
+    lot: str | None = None
+    expected: str | None = None
+
+
+def read_manifest(path: Path) -> list[Listed]:
+    sheet = read_headed(path, "file", "label")
+    files = sheet.texts(sheet.find("file"))
+    columns = zip(files, *(names_in(sheet, name) for name in Listed._fields[1:]), strict=True)
+    listed = []
+    for row, (file, label, specimen, lot, expected) in enumerate(columns):
+        recording = path.parent / file.replace("\\", "/")
+        if not recording.is_file():
+            raise sheet.error(f"there is no file {file!r} beside the manifest", row)
+        listed.append(
+            Listed(recording, label or None, specimen or lot or None, lot or None, expected or None)
+        )
+    return listed
+
+
+def read_worklist(path: Path) -> list[Ticket]:
+    sheet = read_headed(path, "sample")
+    known = ("kind", "sample", "lot", "operator", "expected")
+    if strange := [
+        name
+        for name in sheet.header
+        if name and name.casefold() not in (*known, "repeats", "notes")
+    ]:
+        raise sheet.error(
+            f"the column {strange[0]!r} is none of {', '.join(known)}, repeats or notes"
+        )
+    columns, tickets = {name: names_in(sheet, name) for name in known}, list[Ticket]()
+    for row, repeats in enumerate(sheet.texts(sheet.find("repeats"))):
+        fields = {name: cells[row] for name, cells in columns.items() if cells[row]}
+        fields["kind"] = fields.get("kind", "sample").casefold()
+        if fields["kind"] not in get_args(Kind):
+            raise sheet.error(
+                f"kind is one of {', '.join(get_args(Kind))}, not {fields['kind']!r}", row
+            )
+        if not (count := re.fullmatch(r"([1-9]\d?)([.,]0*)?", repeats or "1")):
+            raise sheet.error(f"repeats is a whole number from 1 to 99, not {repeats!r}", row)
+        tickets += [msgspec.convert(fields, Ticket)] * int(count[1])
+        if len(tickets) > _MOST_RUNS:
+            raise sheet.error(f"a worklist may hold {_MOST_RUNS} runs", row)
+    return tickets
+
+
+def names_in(sheet: Sheet, column: str, *, required: bool = False) -> list[str]:
+    """A column of names. Those that differ only in letter case take the first spelling."""
+    spellings: dict[str, str] = {}
+    names = []
+    for row, text in enumerate(sheet.texts(sheet.find(column))):
+        try:
+            text = _GUARD.sub(r"\1", text)
+            name = clean_label(text, column) if text or required else ""
+        except EnoseError as error:
+            raise sheet.error(str(error), row) from error
+        names.append(spellings.setdefault(name.casefold(), name))
+    return names
+
+
+def read_headed(path: Path, *required: str) -> Sheet:
+    sheet = read_sheet(path).headed(required)
+    if sheet is None:
+        raise EnoseError(f"{path} needs a header row with {' and '.join(required)}")
+    if not sheet.rows:
+        raise sheet.error("there are no rows under the header")
+    return sheet

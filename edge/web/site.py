@@ -1,0 +1,38 @@
+"""What every view looks things up in."""
+
+from flask import abort
+from msgspec import ValidationError, convert
+
+from edge.config import Config
+from edge.link.board import Board
+from edge.records import Name, Phase, Result, Status
+from edge.store import Store
+from edge.web.surveys import Surveys
+
+
+class Site:
+    def __init__(self, store: Store, config: Config, board: Board, own_unit: str | None) -> None:
+        self.store, self.method, self.board, self.own_unit = store, config.method, board, own_unit
+        self.surveys = Surveys(store, config.method)
+
+    def whose(self, unit: str | None) -> str | None:
+        """A unit's own store holds only its records, some perhaps under an earlier name."""
+        name = unit and checked(unit)
+        return None if self.own_unit else name or None
+
+    def status(self, unit: str) -> Status:
+        starting = Status(state=Phase.WARMING) if unit == self.own_unit else None
+        known = self.store.fleet.statuses(checked(unit)).get(unit, starting)
+        return known or abort(404, "There is no such unit.")
+
+    def result(self, unit: str, id: str) -> Result:
+        return self.store.records.get(checked(id), self.whose(unit)) or abort(
+            404, "There is no such result."
+        )
+
+
+def checked(name: str) -> str:
+    try:
+        return str(convert(name, Name))
+    except ValidationError:
+        abort(404, "There is nothing by that name.")
