@@ -30,7 +30,9 @@ class Child:
         self._socket.settimeout(_POLL_S)
         address = "@" + self._socket.getsockname()[1:].decode()
         environment = layout.environment(sequence) | {"NOTIFY_SOCKET": address}
-        self.process = subprocess.Popen(layout.command(sequence, "run"), env=environment)
+        # It must not outlive us: a hung one would keep the pins from whoever switches them off.
+        command = ["setpriv", "--pdeathsig", "KILL", *layout.command(sequence, "run")]
+        self.process = subprocess.Popen(command, env=environment)
         self.started_at = time.monotonic()
         self.heard_at: float | None = None
         self.working: list[str] = []

@@ -25,7 +25,7 @@ def pumps_off(home: Home) -> None:
     """Switch the pumps and the valve off, as after a crash."""
     from edge.cli.rig import switch_off
 
-    if not (lock := home.claim_hardware()):
+    if not (lock := home.claim_hardware(wait_s=3)):
         raise EnoseError("the service is running: use `enose abort`")
     with lock:
         switch_off(home.config)

@@ -5,7 +5,9 @@ import itertools
 import json
 import os
 import random
+import select
 import shutil
+import signal
 import subprocess
 import time
 from pathlib import Path
@@ -254,3 +256,12 @@ def test_canary_reaches_a_stable_unit_only_when_promoted(unit):
     release.promote(unit.shop.folder, unit.shop.key)
     unit.update()
     works(unit, 2)
+
+
+def test_a_hung_service_dies_with_its_launcher(unit):
+    pid = unit.launcher.pid
+    (child,) = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+    service = os.pidfd_open(int(child))
+    signal.pidfd_send_signal(service, signal.SIGSTOP)
+    unit.launcher.send_signal(signal.SIGABRT)  # as systemd's watchdog does
+    assert select.select([service], [], [], 10)[0]
