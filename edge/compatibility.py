@@ -41,7 +41,8 @@ def _facts(library: Setup, new: Setup, cuts: bool) -> dict[str, list[object]]:
         "baseline_s": [s.baseline_s for s in both],
     }
     # A logger's column names are not the rig's sensor names, and some files have none.
-    if files[0] == files[1] and not any(s.sensors[0].startswith("column") for s in both):
+    named = files[0] == files[1] and not any(s.sensors[0].startswith("column") for s in both)
+    if named or len({tuple(sorted(map(str.casefold, s.sensors))) for s in both}) == 1:
         for n, names in enumerate(zip(library.sensors, new.sensors, strict=False), 1):
             facts[f"sensor {n}"] = list(names)
     if not any(files):

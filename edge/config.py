@@ -203,7 +203,13 @@ def _known_keys(table: dict[str, Any], defaults: Struct, prefix: str) -> dict[st
         section = getattr(defaults, key)
         if isinstance(section, Struct) and isinstance(value, dict):
             value = _known_keys(value, section, f"{key}.")
-        known[key] = value
+        chosen = isinstance(value, str) and key in (
+            "backend",
+            "preset",
+            "injection",
+            "name",
+        )
+        known[key] = value.lower() if chosen else value
     return known
 
 

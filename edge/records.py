@@ -30,8 +30,9 @@ def new_id() -> str:
 def clean_label(text: str, what: str = "label") -> str:
     """A name as typed, without the spaces around it."""
     label = " ".join(text.split())
-    if not 0 < len(label) <= 200 or not label.isprintable():
-        raise EnoseError(f"a {what} must have 1 to 200 printable characters, not {text[:40]!r}")
+    joined = label.replace("\u200c", "").replace("\u200d", "")  # Persian and emoji need these
+    if not (joined and joined.isprintable() and len(label) <= 200):
+        raise EnoseError(f"the {what} must have 1 to 200 printable characters, not {text[:40]!r}")
     return label
 
 

@@ -26,6 +26,15 @@ class Conformity(NamedTuple):
     false_pass: float | None = None  # for a lot of another class in the library
     false_fail: float | None = None  # for a genuine lot
 
+    @property
+    def risk(self) -> str:
+        """The rate of the error that this outcome could be, to follow the reason."""
+        if self.outcome == "pass":
+            return f" (up to {self.false_pass:.0%} of lots of another class would pass)"
+        if self.outcome == "fail":
+            return f" (up to {self.false_fail:.0%} of genuine lots would fail)"
+        return ""
+
 
 def conformity(results: Sequence[Result], novelty: float) -> Conformity:
     """Is this lot what its label claims?

@@ -35,7 +35,7 @@ class Controls:
         if result.verdict is Verdict.INVALID:
             return replace(result, outcome=None, outcome_reason="")
         found = routine.conformity([result], self._config.method.novelty)
-        return replace(result, outcome=found.outcome, outcome_reason=found.reason)
+        return replace(result, outcome=found.outcome, outcome_reason=found.reason + found.risk)
 
     def flag_since_last_pass(self) -> None:
         """After a failed standard, nobody knows when the unit went wrong. Safe to repeat."""

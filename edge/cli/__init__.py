@@ -1,6 +1,8 @@
 """The `enose` command. Subcommands import what they need when run, so that help is instant."""
 
+import io
 import logging
+import sys
 from typing import Any
 
 import click
@@ -42,6 +44,8 @@ def main() -> None:
 
     Configuration and data are in the folder that ENOSE_HOME names, or ~/.enose.
     """
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
     logging.basicConfig(format="%(message)s")
     logging.getLogger("edge").setLevel(logging.INFO)
 

@@ -65,13 +65,10 @@ def lot(home: Home, name: str, hub: bool, as_json: bool) -> None:
         emit({"lot": results[0].ticket.lot, **found._asdict(), "results": [r.id for r in results]})
         return
     click.echo(
-        "\n".join([*map(result_line, results), "", f"{found.outcome.upper()}: {found.reason}"])
-    )
-    if found.false_pass is not None:
-        click.echo(
-            f"another class of the library passes at most {found.false_pass:.0%} of the time, "
-            f"and a genuine lot fails at most {found.false_fail:.0%}"
+        "\n".join(
+            [*map(result_line, results), "", f"{found.outcome.upper()}: {found.reason}{found.risk}"]
         )
+    )
 
 
 @click.command()

@@ -33,6 +33,11 @@ class Columns(NamedTuple):
     remarks: list[str]
 
 
+def is_reading(row: Sequence[str]) -> bool:
+    """Is at least half of this row numbers or times?"""
+    return 2 * sum(bool(is_number(cell) or _CLOCK.fullmatch(cell)) for cell in row) >= len(row)
+
+
 def choose_columns(
     sheet: Sheet, channels: str | None, usual: str | None, decimal: str | None
 ) -> Columns:
@@ -77,10 +82,14 @@ def times_of(
         times = sheet.numbers([column], decimal)[:, 0]
     else:
         times, unit_s = np.unwrap([_seconds(cell) for cell in cells], period=86_400), 1.0
+    if unit_s is None and 25_000 < times[0] < 80_000 and 0 < times[1] - times[0] < 0.001:
+        times, unit_s = np.round((times - times[0]) * 86_400, 3), 1.0  # a spreadsheet's days
     steps = np.diff(times)
     if not (steps > 0).all():
         if rate_hz:
             return None
+        for row in np.flatnonzero(~np.isfinite(times))[:1].tolist():
+            raise sheet.error(f"{cells[row][:40]!r} is not a time: mend it, or set --rate", row)
         row = int(np.argmin(steps > 0)) + 1
         raise sheet.error(
             f"the time {cells[row]!r} does not follow the one before: set --rate", row

@@ -1,6 +1,7 @@
 """Files that people type: manifests of recordings, and worklists."""
 
 import re
+from difflib import get_close_matches
 from pathlib import Path
 from typing import NamedTuple, get_args
 
@@ -40,25 +41,24 @@ def read_manifest(path: Path) -> list[Listed]:
 def read_worklist(path: Path) -> list[Ticket]:
     sheet = read_headed(path, "sample")
     known = ("kind", "sample", "lot", "operator", "expected")
-    if strange := [
-        name
-        for name in sheet.header
-        if name and name.casefold() not in (*known, "repeats", "notes")
-    ]:
-        raise sheet.error(
-            f"the column {strange[0]!r} is none of {', '.join(known)}, repeats or notes"
-        )
+    for name in sheet.header:  # other columns are the lab's own
+        for near in {*get_close_matches(name.casefold(), [*known, "repeats"], 1, 0.75)} - {
+            name.casefold()
+        }:
+            raise sheet.error(f"the column {name!r} may be meant as {near}: rename it")
+    column = sheet.find("repeats")
+    counts = [1.0] * len(sheet.rows) if column is None else sheet.numbers([column])[:, 0].tolist()
     columns, tickets = {name: names_in(sheet, name) for name in known}, list[Ticket]()
-    for row, repeats in enumerate(sheet.texts(sheet.find("repeats"))):
+    for row, repeats in enumerate(sheet.texts(column)):
         fields = {name: cells[row] for name, cells in columns.items() if cells[row]}
         fields["kind"] = fields.get("kind", "sample").casefold()
         if fields["kind"] not in get_args(Kind):
             raise sheet.error(
                 f"kind is one of {', '.join(get_args(Kind))}, not {fields['kind']!r}", row
             )
-        if not (count := re.fullmatch(r"([1-9]\d?)([.,]0*)?", repeats or "1")):
+        if repeats and counts[row] not in range(1, 100):
             raise sheet.error(f"repeats is a whole number from 1 to 99, not {repeats!r}", row)
-        tickets += [msgspec.convert(fields, Ticket)] * int(count[1])
+        tickets += [msgspec.convert(fields, Ticket)] * (int(counts[row]) if repeats else 1)
         if len(tickets) > _MOST_RUNS:
             raise sheet.error(f"a worklist may hold {_MOST_RUNS} runs", row)
     return tickets

@@ -10,7 +10,7 @@ import msgspec
 import numpy as np
 
 from edge.errors import EnoseError
-from edge.files.columns import choose_columns, spell_columns, times_of
+from edge.files.columns import choose_columns, is_reading, spell_columns, times_of
 from edge.files.osmell import read_osmell
 from edge.files.pen3 import read_pen3
 from edge.files.sheet import Sheet, is_number, read_sheet
@@ -119,9 +119,7 @@ def _readings(sheet: Sheet, transpose: bool, remarks: list[str]) -> Sheet:
     """The block of readings, under whatever titles and header come first."""
     width = Counter(map(len, sheet.rows)).most_common(1)[0][0]
     fewest = min(width, max(2, width - 2))
-    numeric = (
-        n for n, row in enumerate(sheet.rows) if 2 * sum(map(is_number, row)) >= len(row) >= fewest
-    )
+    numeric = (n for n, row in enumerate(sheet.rows) if len(row) >= fewest and is_reading(row))
     if (first := next(numeric, None)) is None or len(sheet.rows) - first < (1 if transpose else 3):
         raise sheet.error("it does not hold rows of numbers")
     # Of two rows that could be the header, one gives units, and those repeat.

@@ -18,6 +18,8 @@ from edge.errors import EnoseError
 MAX_BYTES = 64_000_000
 _NUMBER = re.compile(r"[-+−]?(\d[\d.,]*|[.,]\d+)(e[-+]?\d+)?|nan", re.IGNORECASE)
 _GROUPED = {mark: re.compile(rf"-?[1-9]\d{{0,2}}(\{mark}\d{{3}})+") for mark in ".,"}
+_GLUED = re.compile(r"[\t;]|\d +\d(?!\d?:)|,.*,|,$|\D,")
+_SPACED = re.compile(r"[-+\d.,e]+( +[-+\d.,e]+)+|.*\d[,;]", re.IGNORECASE)
 _BLANK = ("", "na", "n/a", "#n/a", "null", "-")
 
 
@@ -150,6 +152,8 @@ def read_sheet(path: Path) -> Sheet:
 
 
 def parse_sheet(path: Path, text: str) -> Sheet:
+    if not text.isascii():  # spreadsheets group thousands with these spaces
+        text = re.sub(r"(?<=\d)[\xa0\u202f](?=\d{3})", "", text)
     sample = "\n".join([line for line in text.split("\n", 400)[:400] if line.strip()][-12:])
     try:
         separator = max("\t;, ", key=lambda candidate: _fit(sample, candidate))
@@ -180,7 +184,8 @@ def _fit(sample: str, separator: str) -> tuple[bool, float]:
     rows = list(_split(sample, separator).values())
     if not rows or Counter(map(len, rows)).most_common(1)[0][0] < 2:
         return False, separator == ";"  # one column: it must not be split at a decimal comma
-    cells = [cell for row in rows for cell in row]
-    glued = sum(bool(re.search(r"[\t;]|\d +\d|,.*,|,$|\D,", cell)) for cell in cells)
-    numeric = sum(map(is_number, cells))
-    return True, round((numeric - glued) / len(cells), 1)
+    cells = [cell for row in rows for cell in row if cell]
+    glued = sum(bool(_GLUED.search(cell)) for cell in cells)
+    if separator == "\t" and not any(_SPACED.fullmatch(cell) for cell in cells):
+        return True, 2.0  # nobody types a tab into every row for any other reason
+    return True, round((sum(map(is_number, cells)) - glued) / len(cells), 1)

@@ -1,5 +1,6 @@
 """Tables of features."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -15,7 +16,11 @@ _NOT_FEATURES = ("label", "id", "specimen", "index", "")  # "" heads the index t
 
 def read_table(path: Path) -> Samples:
     sheet = read_headed(path, "label")
-    names = [name for name in sheet.header if name.casefold() not in _NOT_FEATURES]
+    names = [
+        name
+        for column, name in enumerate(sheet.header)
+        if name.casefold() not in _NOT_FEATURES and _holds_digits(sheet, column)
+    ]
     if not names:
         raise sheet.error("there are no feature columns beside label, id and specimen")
     labels = names_in(sheet, "label", required=True)
@@ -39,6 +44,11 @@ def read_rows(path: Path, names: Sequence[str]) -> tuple[list[str], Floats] | No
             )
         raise sheet.error("there is no library to compare its rows with: set --library")
     return None
+
+
+def _holds_digits(sheet: Sheet, column: int) -> bool:
+    """A column of remarks does not."""
+    return any(re.search(r"\d", row[column]) for row in sheet.rows if column < len(row))
 
 
 def _ids(sheet: Sheet) -> list[str]:

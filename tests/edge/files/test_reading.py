@@ -62,6 +62,7 @@ def test_files_read_the_same_however_they_are_saved(saved, way):
                 f"31/12/2026 23:59:{50 + 2 * n}" if n < 5 else f"1/1/2027 0:00:{2 * n - 10:02}"
             ),
         ),
+        ("Date", lambda n: 46389.5 + 2 * n / 86_400),
         ("when", lambda n: f"2027-01-02T10:00:{2 * n:02}Z"),
     ],
 )
@@ -99,9 +100,9 @@ def test_a_bad_or_ambiguous_recording_names_the_cause(saved, content, options, m
     [
         (read_table, "a,b\n1,2", "header row with label"),
         (read_table, "label,f\nx,1\ny,", "line 3: f is missing"),
-        (read_table, "label,f\n,1", "line 2: a label"),
+        (read_table, "label,f\n,1", "line 2: the label"),
         (read_table, "label,f,F\nx,1,2", "two columns"),
-        (read_worklist, "sample,lott\na,b", "'lott' is none of"),
+        (read_worklist, "sample,lott\na,b", "'lott' may be meant as lot"),
         (read_worklist, "sample,kind\na,blanc", "line 2: kind is one of"),
         (read_worklist, "sample,repeats\na,0", "line 2: repeats"),
         (read_manifest, "file,label\nabsent.csv,x", "line 2: there is no file"),
@@ -145,3 +146,23 @@ def test_a_file_that_is_not_what_its_name_says(tmp_path, suffix):
     (path := tmp_path / f"run{suffix}").write_text(CLEAN)
     with pytest.raises(EnoseError, match=f"run{suffix}"):
         read(path)
+
+
+@pytest.mark.parametrize(
+    "row", ["2027-01-02 10:00:{n:02}\t{x}\t2500.5", "10:00:{n:02};{x};2\xa0500,5"]
+)
+def test_spaces_inside_cells_and_a_bad_first_row(saved, row):
+    rows = [row.format(n=n, x=n % 3 + 7 if n else "n/a") for n in range(20)]
+    header = "time;A;B".replace(";", "\t" if "\t" in row else ";")
+    trace, setup, _ = read(saved("\n".join([header, *rows])))
+    assert (setup.sensors, len(trace.values), trace.values[1].tolist()) == (
+        ("A", "B"),
+        20,
+        [8, 2500.5],
+    )
+
+
+def test_a_column_of_remarks_is_passed_over(saved):
+    assert read_table(saved("label,f,remarks\nred tea,1,checked\nlot 2,2,")).names == ["f"]
+    (ticket,) = read_worklist(saved("sample\tcustomer\tlot\nbag 1\tthe shop\tlot 2"))
+    assert (ticket.sample, ticket.lot) == ("bag 1", "lot 2")
