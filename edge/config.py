@@ -19,6 +19,7 @@ Port = Annotated[int, Meta(ge=0, le=65535)]
 Pin = Annotated[int, Meta(ge=4, le=27)]  # 0 to 3 belong to the EEPROM and I2C
 
 _PAPER_TYPES = (800, 813, 813, 816, 821, 822, 822, 826, 830, 832, 800, 2620, 2600, 2602, 2610, 2611)
+_KEYWORDS = ("backend", "preset", "injection", "name")  # their values may be in any letter case
 _PRESETS = {"paper": {"wash_min_s": 360, "wash_max_s": 360, "warm_up_max_s": 150}}
 
 
@@ -203,13 +204,7 @@ def _known_keys(table: dict[str, Any], defaults: Struct, prefix: str) -> dict[st
         section = getattr(defaults, key)
         if isinstance(section, Struct) and isinstance(value, dict):
             value = _known_keys(value, section, f"{key}.")
-        chosen = isinstance(value, str) and key in (
-            "backend",
-            "preset",
-            "injection",
-            "name",
-        )
-        known[key] = value.lower() if chosen else value
+        known[key] = value.lower() if key in _KEYWORDS and isinstance(value, str) else value
     return known
 
 

@@ -21,6 +21,7 @@ Action = Literal["measure", "teach", "abort", "label", "update", "queue", "senso
 Outcome = Literal["pass", "fail", "inconclusive"]
 Kind = Literal["sample", "training", "blank", "standard"]
 SignalKind = Literal["volts", "ohms", "raw"]
+UNITS = {"volts": "V", "ohms": "ohm", "raw": "raw"}  # as in a column named "TGS800 (V)"
 
 
 def new_id() -> str:

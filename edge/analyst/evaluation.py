@@ -1,6 +1,7 @@
 """Gather the studies of a table, or of the stored library, into one report."""
 
 import dataclasses
+import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -16,6 +17,7 @@ from edge.errors import EnoseError
 from edge.features import time_of
 from edge.records import Method
 
+THREADS = min(4, os.cpu_count() or 1)
 _LEVELS = (0.2, 0.15, 0.1)
 _WINDOWS_S = (15, 30, 45, 60, 90, 120, 180, 300, 600)
 Progress = Callable[[Iterable[Any], int, str], Iterable[Any]]
@@ -73,7 +75,7 @@ class Evaluation:
             return report | {"drift_alarm_at": alarm}
         cut = dict(self._cut_short())
         rows = [
-            timing.row(s, samples, method)
+            timing.row(s, samples, method, THREADS)
             for s, samples in self._progress(cut.items(), len(cut), "by time")
         ]
         if len(rows) > 1:
@@ -89,7 +91,7 @@ class Evaluation:
     def _run(self, method: Method) -> list[Trial]:
         if self._study.online:
             return self.online(method)
-        trials = studies.leave_one_out(self.samples, method)
+        trials = studies.leave_one_out(self.samples, method, threads=THREADS)
         return list(self._progress(trials, len(self.samples), str(method)))
 
     def _name(self) -> str:

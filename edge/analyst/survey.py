@@ -1,5 +1,6 @@
 """A library's validation, for the page and for a report."""
 
+from edge.analyst.evaluation import THREADS
 from edge.analyst.shelf import Shelf
 from edge.conformal import studies
 from edge.conformal.care import advise
@@ -22,7 +23,7 @@ def survey(
     if len(samples := library.samples) < 2:
         raise EnoseError("the library needs more samples to be evaluated")
     groups = studies.folds(samples, folds) if folds else studies.held_out(samples, method)
-    trials = list(studies.leave_one_out(samples, method, groups))
+    trials = list(studies.leave_one_out(samples, method, groups, 1 if folds else THREADS))
     model = LearnedModel(samples, method.neighbours)
     return Survey(
         library=library.fingerprint,

@@ -1,6 +1,5 @@
 """Commands that compute from files, and store nothing."""
 
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -27,7 +26,7 @@ def features(home: Home, reading: "Reading", files: list[Path], as_json: bool) -
     from edge.checks import problem, unusable
     from edge.compatibility import window_s
     from edge.features import extract, feature_names
-    from edge.files.export import write_rows
+    from edge.files.export import as_csv
     from edge.files.recordings import read_recording
 
     method, told, header, window = home.config.method, set(), None, 0.0
@@ -53,10 +52,10 @@ def features(home: Home, reading: "Reading", files: list[Path], as_json: bool) -
             )
             continue
         if header is None:
-            write_rows(sys.stdout, [["id", *(header := names)]])
+            click.echo(as_csv([["id", *(header := names)]]), nl=False)
         elif names != header:
             raise EnoseError(f"{path} does not have the same features as {files[0]}")
-        write_rows(sys.stdout, [[path.name, *values]])
+        click.echo(as_csv([[path.name, *values]]), nl=False)
 
 
 @click.command()

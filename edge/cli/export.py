@@ -1,9 +1,6 @@
 """`enose export`: files for other people and programs."""
 
-import sys
-from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any
 
 import click
 
@@ -28,9 +25,9 @@ def export() -> None:
 @hub_option
 def results(home: Home, file: Path | None, search: str, hub: bool) -> None:
     """The results as CSV."""
-    from edge.files.export import result_rows
+    from edge.files.export import results_csv
 
-    _write(file, result_rows(list(home.chosen_store(hub).records.matching(search))))
+    _write(file, results_csv(list(home.chosen_store(hub).records.matching(search))))
 
 
 @export.command()
@@ -42,6 +39,7 @@ def features(home: Home, file: Path | None, everything: bool) -> None:
     """The library's features, as a table that `evaluate` and `classify` read."""
     from edge.analyst import Analyst
     from edge.features import feature_names
+    from edge.files.export import as_csv
     from edge.trace import Trace
 
     analyst, records = Analyst(home.store, home.config), home.store.records
@@ -79,7 +77,7 @@ def features(home: Home, file: Path | None, everything: bool) -> None:
         raise EnoseError(
             "the library is empty: teach or import samples" + ", or add --all" * (not everything)
         )
-    _write(file, [["id", "label", "specimen", *names], *rows])
+    _write(file, as_csv([["id", "label", "specimen", *names], *rows]))
 
 
 @export.command()
@@ -91,7 +89,7 @@ def features(home: Home, file: Path | None, everything: bool) -> None:
 @hub_option
 def traces(home: Home, folder: Path, ids: list[str], suffix: str, search: str, hub: bool) -> None:
     """Raw traces, a file each, with a manifest that `import` reads."""
-    from edge.files.export import save_rows, trace_rows
+    from edge.files.export import as_csv, save, trace_csv
     from edge.files.osmell import write_osmell
     from edge.trace import Trace
 
@@ -102,13 +100,14 @@ def traces(home: Home, folder: Path, ids: list[str], suffix: str, search: str, h
         if result.setup and (packed := records.trace(result.id, result.unit)):
             path, trace = folder / f"{result.unit}-{result.id}.{suffix}", Trace.unpack(packed)
             if suffix == "csv":
-                save_rows(path, trace_rows(trace, result.setup))
+                save(path, trace_csv(trace, result.setup))
             else:
                 write_osmell(path, result, result.setup, trace)
             claim = [None, None] if result.taught else [result.ticket.lot, result.ticket.expected]
             manifest.append([path.name, result.taught, result.specimen, *claim])
-    save_rows(
-        folder / "manifest.csv", [["file", "label", "specimen", "lot", "expected"], *manifest]
+    save(
+        folder / "manifest.csv",
+        as_csv([["file", "label", "specimen", "lot", "expected"], *manifest]),
     )
     tell(f"wrote the traces of {len(manifest)} of {len(chosen)} results to {folder}")
 
@@ -129,10 +128,10 @@ def library(home: Home, file: Path) -> None:
     tell(f"wrote {len(members)} samples to {file}")
 
 
-def _write(file: Path | None, rows: Iterable[Sequence[Any]]) -> None:
-    from edge.files.export import save_rows, write_rows
+def _write(file: Path | None, text: str) -> None:
+    from edge.files.export import save
 
-    save_rows(file, rows) if file else write_rows(sys.stdout, rows)
+    save(file, text) if file else click.echo(text, nl=False)
 
 
 COMMANDS = (export,)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,7 @@ from edge.records import Method, Verdict
 
 FIRST_PER_CLASS = 5
 # Learning a distance anew for each of thousands of samples would take hours and change nothing.
-MOST_REFITS, LARGE_FOLDS, _ALWAYS_REFIT_BELOW = 500, 20, 1000
+MOST_REFITS, LARGE_FOLDS, _GROWTH = 500, 20, 0.02
 
 
 class Trial(Struct, frozen=True):
@@ -74,21 +75,23 @@ def caveats(samples: Samples) -> list[str]:
 
 
 def leave_one_out(
-    samples: Samples, method: Method, groups: list[list[int]] | None = None
+    samples: Samples, method: Method, groups: list[list[int]] | None = None, threads: int = 1
 ) -> Iterator[Trial]:
     """Predict each specimen's samples from all the other specimens."""
-    groups = groups or held_out(samples, method)
-    predictions = _by_paper if method.name == "paper" else _by_refitting
-    for row, prediction in predictions(samples, method, groups):
-        yield _trial(samples, row, prediction, method, method.significance)
+    groups, level = groups or held_out(samples, method), method.significance
 
-
-def _by_refitting(
-    samples: Samples, method: Method, groups: list[list[int]]
-) -> Iterator[tuple[int, Prediction]]:
-    for rows in groups:
+    def without(rows: list[int]) -> list[Trial]:
         model = fit(samples.take(np.delete(np.arange(len(samples)), rows)), method)
-        yield from ((row, model.predict(samples.features[row])) for row in rows)
+        return [_trial(samples, n, model.predict(samples.features[n]), method, level) for n in rows]
+
+    if method.name == "paper":
+        yield from (
+            _trial(samples, *pair, method, level) for pair in _by_paper(samples, method, groups)
+        )
+        return
+    with ThreadPoolExecutor(threads) as pool:
+        for trials in pool.map(without, groups):
+            yield from trials
 
 
 def _by_paper(
@@ -136,6 +139,7 @@ def online(samples: Samples, initial: int, method: Method, label_every: int = 1)
     A run of repeats is predicted whole before any of it is learned.
     """
     known, told = list(range(initial)), list[int]()
+    few_labels = len(samples) - initial <= MOST_REFITS * label_every
     model, watch, shift = fit(samples.take(known), method), drift.Watch(), 0.0
     for row in range(initial, len(samples)):
         x, specimen = samples.features[row], samples.specimens[row]
@@ -144,7 +148,7 @@ def online(samples: Samples, initial: int, method: Method, label_every: int = 1)
                 for new in told:
                     model.learn(samples.features[new], samples.labels[new])
                 told.clear()
-            elif len(known) < _ALWAYS_REFIT_BELOW or len(told) >= len(known) / 100:
+            elif few_labels or len(told) >= _GROWTH * len(known):
                 known, told = known + told, []
                 model = fit(samples.take(known), method)
         is_told = (row - initial + 1) % label_every == 0

@@ -12,9 +12,9 @@ _FOLDS = 10
 _LARGER_SETS = 0.1
 
 
-def row(seconds: float, samples: Samples, method: Method) -> dict[str, Any]:
+def row(seconds: float, samples: Samples, method: Method, threads: int = 1) -> dict[str, Any]:
     groups = studies.folds(samples, _FOLDS)
-    trials = list(studies.leave_one_out(samples, method, groups))
+    trials = list(studies.leave_one_out(samples, method, groups, threads))
     return {"seconds": seconds, **studies.summarise(trials, method.significance)}
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from itertools import groupby
+from itertools import groupby, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -41,7 +41,7 @@ def is_reading(row: Sequence[str]) -> bool:
 def choose_columns(
     sheet: Sheet, channels: str | None, usual: str | None, decimal: str | None
 ) -> Columns:
-    width = max(len(sheet.header), *map(len, sheet.rows))
+    width = max(len(sheet.header), *sheet.widths)
     roles = {column: _role(sheet, column, decimal) for column in range(width)}
     channels = channels or (None if sheet.header else usual)
     sensors = _parse_columns(sheet, channels, width) if channels else []
@@ -57,7 +57,9 @@ def choose_columns(
         remarks.append("there is no header, so set --channels if some of these are not sensors")
     clocks = [c for c, role in roles.items() if role == "time" and c not in sensors]
     return Columns(
-        sensors, max(clocks, key=lambda c: len(set(sheet.texts(c))), default=None), remarks
+        sensors,
+        max(clocks, key=lambda c: len(set(islice(sheet.cells(c), 400))), default=None),
+        remarks,
     )
 
 
@@ -75,7 +77,7 @@ def times_of(
     """In seconds, or None if rows are to be taken as evenly spaced."""
     if column is None:
         return None
-    cells = sheet.texts(column)
+    cells = list(sheet.cells(column))
     name = sheet.header[column].casefold() if column < len(sheet.header) else ""
     unit_s = next((s for pattern, s in _TIME_UNITS_S.items() if re.search(pattern, name)), None)
     if is_number(cells[0]):
@@ -117,15 +119,15 @@ def _seconds(cell: str) -> float:
 
 def _role(sheet: Sheet, column: int, decimal: str | None) -> str | None:
     name = sheet.header[column].casefold() if column < len(sheet.header) else ""
-    cells = sheet.texts(column)
+    cells = list(islice(sheet.cells(column), 11))
     role = next((role for role, pattern in _ROLES.items() if re.search(pattern, name)), None)
     if role and name not in ("t", "no"):  # these may be temperature, or nitric oxide
         return role
-    if not any(map(is_number, cells)):
+    if not any(map(is_number, sheet.cells(column))):
         return "time" if _CLOCK.fullmatch(cells[0]) else "text" if any(cells) else "empty"
     if len(cells) > 10 and all(map(is_number, cells[:10])):
-        head = sheet.below(len(cells) - 10, ()).numbers([column], decimal)[:, 0]
-        if (np.diff(head) > 0).all():
+        last = sheet.part(slice(-10, None)).numbers([column], decimal)[:, 0]
+        if (np.diff(last) > 0).all():
             steps = np.diff(sheet.numbers([column], decimal)[:, 0])
             usual = np.median(steps)
             if (steps > 0).all() and np.mean(np.abs(steps - usual) <= 0.2 * usual) > 0.9:

@@ -1,47 +1,57 @@
 """Results and traces as CSV. No cell ever becomes a formula."""
 
 import csv
+import io
 import re
 from collections.abc import Iterable, Sequence
+from itertools import chain
+from operator import attrgetter
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any
 
-from msgspec.structs import asdict
+import msgspec
+import numpy as np
 
-from edge.files.recordings import UNITS
-from edge.records import Result, Setup
+from edge.records import UNITS, Result, Setup
 from edge.trace import Trace
 
 _RESULT = """id unit sequence time verdict label prediction_set confidence credibility significance
 novelty_p reason outcome outcome_reason taught specimen temperature_c humidity_pct drift flags notes
 method library library_size software source""".split()  # noqa: SIM905
+_TICKET = ("kind", "sample", "lot", "operator", "expected")
 # A spreadsheet that is set to split at semicolons or tabs starts a cell after each.
 _FORMULA = re.compile(r"(^|[;\t\n])(?=[\s\"]*[-=+@])")
 
 
-def write_rows(out: TextIO, rows: Iterable[Sequence[Any]]) -> None:
-    csv.writer(out, lineterminator="\n").writerows([_cell(value) for value in row] for row in rows)
+def as_csv(rows: Iterable[Sequence[Any]]) -> str:
+    out = io.StringIO()
+    csv.writer(out, lineterminator="\n").writerows(map(_cell, row) for row in rows)
+    return out.getvalue()
 
 
-def save_rows(path: Path, rows: Iterable[Sequence[Any]]) -> None:
-    with path.open("w", encoding="utf-8-sig", newline="") as out:  # Excel needs the mark
-        write_rows(out, rows)
+def numbers_as_csv(rows: Sequence[Sequence[float]]) -> str:
+    """JSON spells a number exactly as CSV does, and its encoder is ten times as fast."""
+    return (
+        msgspec.json.encode(rows)[2:-2].replace(b"],[", b"\n").replace(b"null", b"").decode() + "\n"
+    )
 
 
-def result_rows(results: Sequence[Result]) -> Iterable[Sequence[Any]]:
+def save(path: Path, text: str) -> None:
+    path.write_text(text, encoding="utf-8-sig", newline="")  # Excel needs the mark
+
+
+def results_csv(results: Sequence[Result]) -> str:
     labels = sorted({label for result in results for label in result.p_values})
-    ticket = ("kind", "sample", "lot", "operator", "expected")
-    yield [*_RESULT, *ticket, *(f"p({label})" for label in labels)]
-    for result in results:
-        fields = asdict(result.ticket) | asdict(result)
-        yield [*(fields[name] for name in (*_RESULT, *ticket)), *map(result.p_values.get, labels)]
+    header = [*_RESULT, *_TICKET, *(f"p({label})" for label in labels)]
+    fields = attrgetter(*_RESULT, *(f"ticket.{name}" for name in _TICKET))
+    return as_csv(chain([header], ([*fields(r), *map(r.p_values.get, labels)] for r in results)))
 
 
-def trace_rows(trace: Trace, setup: Setup) -> Iterable[Sequence[Any]]:
+def trace_csv(trace: Trace, setup: Setup) -> str:
     """Time counts from the injection, so that the file itself says how long its baseline is."""
-    yield ["time (s)", *(f"{name} ({UNITS[setup.signal]})" for name in setup.sensors)]
-    for time_s, row in zip(trace.time_s.tolist(), trace.values.tolist(), strict=True):
-        yield [round(time_s - setup.baseline_s, 6), *row]
+    header = ["time (s)", *(f"{name} ({UNITS[setup.signal]})" for name in setup.sensors)]
+    table = np.column_stack([np.round(trace.time_s - setup.baseline_s, 6), trace.values])
+    return as_csv([header]) + numbers_as_csv(table.tolist())
 
 
 def _cell(value: Any) -> Any:
@@ -49,4 +59,4 @@ def _cell(value: Any) -> Any:
         value = " | ".join(value)
     if isinstance(value, str):
         return _FORMULA.sub(r"\1'", value)
-    return value if value == value else None
+    return value

@@ -8,7 +8,8 @@ from typing import NamedTuple, get_args
 import msgspec
 
 from edge.errors import EnoseError
-from edge.files.sheet import Sheet, read_sheet
+from edge.files.opening import read_sheet
+from edge.files.sheet import Sheet
 from edge.records import Kind, Ticket, clean_label
 
 _GUARD = re.compile(r"(^|;)'(?=[\s\"]*[-=+@])")  # an export puts it there against formulas
@@ -25,7 +26,7 @@ class Listed(NamedTuple):
 
 def read_manifest(path: Path) -> list[Listed]:
     sheet = read_headed(path, "file", "label")
-    files = sheet.texts(sheet.find("file"))
+    files = sheet.cells(sheet.find("file"))
     columns = zip(files, *(names_in(sheet, name) for name in Listed._fields[1:]), strict=True)
     listed = []
     for row, (file, label, specimen, lot, expected) in enumerate(columns):
@@ -49,7 +50,7 @@ def read_worklist(path: Path) -> list[Ticket]:
     column = sheet.find("repeats")
     counts = [1.0] * len(sheet.rows) if column is None else sheet.numbers([column])[:, 0].tolist()
     columns, tickets = {name: names_in(sheet, name) for name in known}, list[Ticket]()
-    for row, repeats in enumerate(sheet.texts(column)):
+    for row, repeats in enumerate(sheet.cells(column)):
         fields = {name: cells[row] for name, cells in columns.items() if cells[row]}
         fields["kind"] = fields.get("kind", "sample").casefold()
         if fields["kind"] not in get_args(Kind):
@@ -68,7 +69,7 @@ def names_in(sheet: Sheet, column: str, *, required: bool = False) -> list[str]:
     """A column of names. Those that differ only in letter case take the first spelling."""
     spellings: dict[str, str] = {}
     names = []
-    for row, text in enumerate(sheet.texts(sheet.find(column))):
+    for row, text in enumerate(sheet.cells(sheet.find(column))):
         try:
             text = _GUARD.sub(r"\1", text)
             name = clean_label(text, column) if text or required else ""

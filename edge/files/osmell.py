@@ -13,7 +13,8 @@ import numpy as np
 from edge import __version__
 from edge.arrays import Floats
 from edge.errors import EnoseError
-from edge.files.sheet import check_zip, parse_sheet
+from edge.files.export import as_csv, numbers_as_csv
+from edge.files.opening import check_zip, parse_sheet
 from edge.records import Result, Setup
 from edge.trace import Trace
 
@@ -58,16 +59,17 @@ def write_osmell(path: Path, result: Result, setup: Setup, trace: Trace) -> None
                 {"label": label, "startMs": round(1000 * start), "endMs": round(1000 * end)}
             )
         start = end
-    lines = [",".join(["elapsed_ms", *(channel["id"] for channel in channels)])]
-    for seconds, row in zip(time_s.tolist(), values.tolist(), strict=True):
-        lines.append(",".join(map(repr, [round(1000 * seconds), *row])))
-    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=3) as archive:
+    header = ["elapsed_ms", *(channel["id"] for channel in channels)]
+    rows = [
+        [round(1000 * t), *row] for t, row in zip(time_s.tolist(), values.tolist(), strict=True)
+    ]
+    with zipfile.ZipFile(path, "w") as archive:
         for name, content in {
             "manifest.json": msgspec.json.encode(manifest).decode(),
             "events.json": json.dumps(events),
-            "data.csv": "\n".join([*lines, ""]),
+            "data.csv": as_csv([header]) + numbers_as_csv(rows),
         }.items():
-            archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
+            archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED, 1)
 
 
 def read_osmell(path: Path) -> tuple[Trace, dict[str, Any]]:

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from edge.errors import EnoseError
-from edge.files.sheet import Sheet, read_text
+from edge.files.opening import read_text
+from edge.files.sheet import Sheet, joined
 
 
 def read_pen3(path: Path) -> tuple[Sheet, dict[str, Any]]:
@@ -28,7 +29,7 @@ def read_pen3(path: Path) -> tuple[Sheet, dict[str, Any]]:
     interval = re.search(r"(?im)^SampleInterval *= *([1-9]\d*(?:[.,]\d+)?|0[.,]\d*[1-9])", text)
     if not (names and interval and (data := sections.get("data"))):
         raise EnoseError(f"{path} lacks a PEN3 file's [Channels], SampleInterval or [Data]")
-    sheet = Sheet(path, [row[: len(names)] for row in data.values()], list(data), "\t")
+    sheet = Sheet.of(path, ((n, joined(row[: len(names)])) for n, row in data.items()), "\t")
     interval_s = float(interval[1].replace(",", "."))
     return replace(sheet, header=names), {
         "rate_hz": 1 / interval_s,

@@ -11,14 +11,14 @@ import numpy as np
 
 from edge.errors import EnoseError
 from edge.files.columns import choose_columns, is_reading, spell_columns, times_of
+from edge.files.opening import read_sheet
 from edge.files.osmell import read_osmell
 from edge.files.pen3 import read_pen3
-from edge.files.sheet import Sheet, is_number, read_sheet
-from edge.records import Setup, SignalKind
+from edge.files.sheet import Sheet, is_number, joined
+from edge.records import UNITS, Setup, SignalKind
 from edge.trace import MAX_VALUES, Trace
 
-UNITS = {"volts": "V", "ohms": "ohm", "raw": "raw"}  # as in a column named "TGS800 (V)"
-_MAX_SECONDS = 86_400
+_MAX_SECONDS, _MOST_TITLES = 86_400, 1000
 
 
 @dataclass(frozen=True)
@@ -117,29 +117,39 @@ def _from_sheet(path: Path, reading: Reading, remarks: list[str]) -> tuple[Trace
 
 def _readings(sheet: Sheet, transpose: bool, remarks: list[str]) -> Sheet:
     """The block of readings, under whatever titles and header come first."""
-    width = Counter(map(len, sheet.rows)).most_common(1)[0][0]
+    width = Counter(sheet.widths).most_common(1)[0][0]
     fewest = min(width, max(2, width - 2))
-    numeric = (n for n, row in enumerate(sheet.rows) if len(row) >= fewest and is_reading(row))
+    numeric = (
+        n
+        for n, found in enumerate(sheet.widths[:_MOST_TITLES])
+        if found >= fewest and is_reading(sheet.row(n))
+    )
     if (first := next(numeric, None)) is None or len(sheet.rows) - first < (1 if transpose else 3):
         raise sheet.error("it does not hold rows of numbers")
     # Of two rows that could be the header, one gives units, and those repeat.
-    above = [row for row in sheet.rows[max(0, first - 2) : first] if len(row) == width]
-    above = above or [row for row in sheet.rows[:first][-1:] if len(row) > width]
-    data = sheet.below(first, max(reversed(above), key=lambda row: len(set(row)), default=()))
+    titles = [sheet.row(n) for n in range(max(0, first - 2), first)]
+    above = [row for row in titles if len(row) == width] or [
+        row for row in titles[-1:] if len(row) > width
+    ]
+    data = sheet.part(
+        slice(first, None), max(reversed(above), key=lambda row: len(set(row)), default=())
+    )
     data.check_width(max(width, len(data.header)))
     if transpose:
-        rows = [data.texts(column) for column in range(width)]
-        named = not any(map(is_number, rows[0]))
-        lines = [data.lines[0]] * (width - named)
-        return replace(data, rows=rows[named:], lines=lines, header=rows[0] if named else ())
+        columns = data.columns()
+        named = not any(map(is_number, columns[0]))
+        rows = [joined(cells) for cells in columns[named:]]
+        return replace(
+            data, rows=rows, lines=[data.lines[0]] * len(rows), header=columns[0] if named else ()
+        )
     if width > max(len(data.rows), 32):
         raise data.error(
             f"it has {width} columns and only {len(data.rows)} rows: "
             "if each row is a sensor, add --transpose"
         )
-    if len(data.rows[-1]) < min(width, len(data.rows[-2])):  # its last number may be cut, too
+    if data.widths[-1] < min(width, data.widths[-2]):  # its last number may be cut, too
         remarks.append("the last line is incomplete, and is left out")
-        return replace(data, rows=data.rows[:-1], lines=data.lines[:-1])
+        return data.part(slice(-1), data.header)
     return data
 
 

@@ -1,12 +1,11 @@
-"""Rows of cells from a file as people and loggers save them."""
+"""Rows of cells, and the numbers in them as people spell them."""
 
-import csv
-import io
 import re
-import zipfile
-from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import zip_longest
 from pathlib import Path
 from typing import Self
 
@@ -15,11 +14,9 @@ import numpy as np
 from edge.arrays import Floats
 from edge.errors import EnoseError
 
-MAX_BYTES = 64_000_000
+MAX_CELLS, MAX_COLUMNS, _MOST_TITLES = 8_000_000, 20_000, 100
 _NUMBER = re.compile(r"[-+−]?(\d[\d.,]*|[.,]\d+)(e[-+]?\d+)?|nan", re.IGNORECASE)
 _GROUPED = {mark: re.compile(rf"-?[1-9]\d{{0,2}}(\{mark}\d{{3}})+") for mark in ".,"}
-_GLUED = re.compile(r"[\t;]|\d +\d(?!\d?:)|,.*,|,$|\D,")
-_SPACED = re.compile(r"[-+\d.,e]+( +[-+\d.,e]+)+|.*\d[,;]", re.IGNORECASE)
 _BLANK = ("", "na", "n/a", "#n/a", "null", "-")
 
 
@@ -29,65 +26,105 @@ def is_number(cell: str) -> bool:
 
 @dataclass(frozen=True)
 class Sheet:
+    """A row is one string, with tabs between its cells. So few cells ever become objects."""
+
     path: Path
-    rows: Sequence[list[str]]  # none is empty, and none ends in an empty cell
+    rows: Sequence[str]  # none is empty, and none ends in an empty cell
     lines: Sequence[int]  # where each row is in the file
     separator: str = ","
     header: Sequence[str] = ()
+
+    @classmethod
+    def of(cls, path: Path, rows: Iterable[tuple[int, str]], separator: str = ",") -> Self:
+        """From numbered rows, which may be empty."""
+        kept = {line: row for line, whole in rows if (row := whole.rstrip())}
+        if not kept:
+            raise EnoseError(f"{path} is empty")
+        return cls(path, list(kept.values()), list(kept), separator)
+
+    @cached_property
+    def widths(self) -> list[int]:
+        return [row.count("\t") + 1 for row in self.rows]
+
+    def row(self, n: int) -> list[str]:
+        return [cell.strip() for cell in self.rows[n].split("\t")]
 
     def error(self, message: str, row: int | None = None) -> EnoseError:
         place = "" if row is None else f", line {self.lines[row]}"
         return EnoseError(f"{self.path}{place}: {message}")
 
-    def below(self, row: int, header: Sequence[str]) -> Self:
-        return replace(self, rows=self.rows[row:], lines=self.lines[row:], header=header)
+    def part(self, rows: slice, header: Sequence[str] = ()) -> Self:
+        return replace(self, rows=self.rows[rows], lines=self.lines[rows], header=header)
 
     def headed(self, names: Collection[str]) -> Self | None:
         """The rows under the first one that holds all of `names`, in any letter case."""
-        for n, row in enumerate(self.rows[:100]):
+        for n, row in enumerate(map(self.row, range(min(len(self.rows), _MOST_TITLES)))):
             if {name.casefold() for name in names} <= {cell.casefold() for cell in row}:
-                sheet = self.below(n + 1, row)
+                sheet = self.part(slice(n + 1, None), row)
                 sheet.check_width(len(row))
                 return sheet
         return None
 
     def check_width(self, width: int) -> None:
-        for n, row in enumerate(self.rows):
-            if len(row) > width:
-                raise self.error(f"{len(row)} cells, where {width} are expected", n)
+        if width > MAX_COLUMNS or width * len(self.rows) > MAX_CELLS:
+            raise self.error(
+                f"it is over the limit of {MAX_COLUMNS:,} columns or {MAX_CELLS:,} cells"
+            )
+        for n, found in enumerate(self.widths):
+            if found > width:
+                raise self.error(f"{found} cells, where {width} are expected", n)
 
     def find(self, name: str) -> int | None:
-        found = [n for n, cell in enumerate(self.header) if cell.casefold() == name.casefold()]
+        found = self._places.get(name.casefold(), [])
         if len(found) > 1:
             raise self.error(f"two columns are called {name}: rename one")
         return found[0] if found else None
 
-    def texts(self, column: int | None) -> list[str]:
-        return [
-            row[column] if column is not None and column < len(row) else "" for row in self.rows
-        ]
+    @cached_property
+    def _places(self) -> dict[str, list[int]]:
+        places: dict[str, list[int]] = {}
+        for column, name in enumerate(self.header):
+            places.setdefault(name.casefold(), []).append(column)
+        return places
+
+    def cells(self, column: int | None) -> Iterator[str]:
+        for row, width in zip(self.rows, self.widths, strict=True):
+            yield (
+                ""
+                if column is None or column >= width
+                else row.split("\t", column + 1)[column].strip()
+            )
+
+    def columns(self) -> list[Sequence[str]]:
+        return list(zip_longest(*map(self.row, range(len(self.rows))), fillvalue=""))
 
     def numbers(self, columns: Sequence[int], decimal: str | None = None) -> Floats:
         """(rows, columns), with NaN for an empty cell."""
-        cells = [self.texts(column) for column in columns]
-        if decimal != ",":
-            try:
-                return np.ascontiguousarray(np.array(cells, dtype=np.float64).T)
-            except ValueError:
-                decimal = decimal or self._decimal_mark(cells)
+        if self.rows and decimal != ",":
+            with suppress(ValueError):
+                return np.loadtxt(
+                    self.rows, delimiter="\t", comments=None, usecols=columns, ndmin=2
+                )
+        every = self.columns() if columns[1:] else []
+        cells = [every[n] if n < len(every) else list(self.cells(n)) for n in columns]
+        decimal = decimal or self._decimal_mark(cells)
         values = np.empty((len(self.rows), len(columns)))
         for n, column in enumerate(columns):
-            for row, cell in enumerate(cells[n]):
-                try:
-                    values[row, n] = _parse(cell, decimal)
-                except ValueError:
-                    raise self.error(
-                        f"{cell[:40]!r} in column {column + 1} is not a number", row
-                    ) from None
+            try:  # a converter repeats its few values, so each is parsed once
+                known = {(last := cell): _parse(cell, decimal) for cell in dict.fromkeys(cells[n])}
+            except ValueError:
+                message = f"{last[:40]!r} in column {column + 1} is not a number"
+                raise self.error(message, cells[n].index(last)) from None
+            values[:, n] = list(map(known.__getitem__, cells[n]))
         return values
 
-    def _decimal_mark(self, columns: list[list[str]]) -> str:
-        commas = [cell for cells in columns for cell in cells if "," in cell and is_number(cell)]
+    def _decimal_mark(self, columns: list[Sequence[str]]) -> str:
+        commas = [
+            cell
+            for cells in columns
+            for cell in dict.fromkeys(cells)
+            if "," in cell and is_number(cell)
+        ]
         if not commas:
             return "."
         for cell in commas:
@@ -117,75 +154,6 @@ def _parse(cell: str, decimal: str) -> float:
     return float(f"{whole}.{fraction}" if fraction else whole)
 
 
-def read_text(path: Path) -> str:
-    try:
-        if path.stat().st_size > MAX_BYTES:
-            raise EnoseError(f"{path} is over the limit of {MAX_BYTES // 10**6} MB")
-        return path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise EnoseError(f"{path} is not UTF-8 text: save it as CSV UTF-8") from error
-    except OSError as error:
-        raise EnoseError(f"{path}: {error.strerror}") from error
-
-
-def check_zip(path: Path) -> None:
-    """Refuse an archive by its unpacked size, before any of it is unpacked."""
-    try:
-        with zipfile.ZipFile(path) as archive:
-            size = sum(member.file_size for member in archive.infolist())
-    except zipfile.BadZipFile as error:
-        raise EnoseError(f"{path} is not a sound {path.suffix} file") from error
-    if size > MAX_BYTES:
-        raise EnoseError(f"{path} unpacks to over the limit of {MAX_BYTES // 10**6} MB")
-
-
-def read_sheet(path: Path) -> Sheet:
-    if path.suffix.lower() in (".xlsx", ".xlsm"):
-        from edge.files.workbook import read_workbook  # slow to import
-
-        check_zip(path)
-        rows = read_workbook(path)
-        return Sheet(path, list(rows.values()), list(rows))
-    if path.suffix.lower() in (".xls", ".ods"):
-        raise EnoseError(f"{path}: save it as .xlsx or CSV")
-    return parse_sheet(path, read_text(path))
-
-
-def parse_sheet(path: Path, text: str) -> Sheet:
-    if not text.isascii():  # spreadsheets group thousands with these spaces
-        text = re.sub(r"(?<=\d)[\xa0\u202f](?=\d{3})", "", text)
-    sample = "\n".join([line for line in text.split("\n", 400)[:400] if line.strip()][-12:])
-    try:
-        separator = max("\t;, ", key=lambda candidate: _fit(sample, candidate))
-        rows = _split(text, separator)
-    except csv.Error as error:
-        raise EnoseError(f"{path} is not a table of values: {error}") from error
-    if not rows:
-        raise EnoseError(f"{path} is empty")
-    return Sheet(path, list(rows.values()), list(rows), separator)
-
-
-def _split(text: str, separator: str) -> dict[int, list[str]]:
-    if separator == " ":
-        text = re.sub(r"(?m)^ +", "", text.replace("\t", " "))
-    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
-    rows = {}
-    for raw in reader:
-        row = [cell.strip() for cell in raw]
-        while row and not row[-1]:
-            row.pop()
-        if row:
-            rows[reader.line_num] = row
-    return rows
-
-
-def _fit(sample: str, separator: str) -> tuple[bool, float]:
-    """Does this separator give columns, and how little of them is left unexplained?"""
-    rows = list(_split(sample, separator).values())
-    if not rows or Counter(map(len, rows)).most_common(1)[0][0] < 2:
-        return False, separator == ";"  # one column: it must not be split at a decimal comma
-    cells = [cell for row in rows for cell in row if cell]
-    glued = sum(bool(_GLUED.search(cell)) for cell in cells)
-    if separator == "\t" and not any(_SPACED.fullmatch(cell) for cell in cells):
-        return True, 2.0  # nobody types a tab into every row for any other reason
-    return True, round((sum(map(is_number, cells)) - glued) / len(cells), 1)
+def joined(cells: Iterable[str]) -> str:
+    """Cells as one of a sheet's rows."""
+    return "\t".join(" ".join(cell.split()) for cell in cells)

@@ -9,7 +9,8 @@ import numpy as np
 from edge.arrays import Floats
 from edge.conformal.model import Samples
 from edge.files.lists import names_in, read_headed
-from edge.files.sheet import Sheet, read_sheet
+from edge.files.opening import read_sheet
+from edge.files.sheet import Sheet
 
 _NOT_FEATURES = ("label", "id", "specimen", "index", "")  # "" heads the index that pandas writes
 
@@ -48,11 +49,11 @@ def read_rows(path: Path, names: Sequence[str]) -> tuple[list[str], Floats] | No
 
 def _holds_digits(sheet: Sheet, column: int) -> bool:
     """A column of remarks does not."""
-    return any(re.search(r"\d", row[column]) for row in sheet.rows if column < len(row))
+    return any(re.search(r"\d", cell) for cell in sheet.cells(column))
 
 
 def _ids(sheet: Sheet) -> list[str]:
-    return [id or f"row-{n}" for n, id in enumerate(sheet.texts(sheet.find("id")), 1)]
+    return [id or f"row-{n}" for n, id in enumerate(sheet.cells(sheet.find("id")), 1)]
 
 
 def _features(sheet: Sheet, names: Sequence[str]) -> Floats:

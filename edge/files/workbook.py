@@ -7,11 +7,10 @@ from pathlib import Path
 from openpyxl import load_workbook
 
 from edge.errors import EnoseError
+from edge.files.sheet import MAX_CELLS, joined
 
-_MAX_CELLS = 8_000_000  # empty ones count, since a stray far-away cell brings them all
 
-
-def read_workbook(path: Path) -> dict[int, list[str]]:
+def read_workbook(path: Path) -> dict[int, str]:
     """The non-empty rows of its main sheet, by row number."""
     try:
         # It warns of styles and other things that do not bear on the values.
@@ -21,7 +20,9 @@ def read_workbook(path: Path) -> dict[int, list[str]]:
         raise
     except Exception as error:  # openpyxl passes on whatever its XML parser raised
         raise EnoseError(f"{path} is not a sound workbook: {error!r}") from error
-    sizes = {name: sum(map(len, rows.values())) for name, rows in sheets.items()}
+    sizes = {
+        name: sum(row.count("\t") + 1 for row in rows.values()) for name, rows in sheets.items()
+    }
     main, *others = sorted(sizes, key=lambda name: -sizes[name]) or [""]
     if not sizes.get(main):
         raise EnoseError(f"{path} is empty")
@@ -32,19 +33,16 @@ def read_workbook(path: Path) -> dict[int, list[str]]:
     return sheets[main]
 
 
-def _sheets(path: Path) -> dict[str, dict[int, list[str]]]:
-    sheets: dict[str, dict[int, list[str]]] = {}
+def _sheets(path: Path) -> dict[str, dict[int, str]]:
+    sheets: dict[str, dict[int, str]] = {}
     cells = 0
     with closing(load_workbook(path, read_only=True, data_only=True)) as book:
         for sheet in book.worksheets:
             sheet.reset_dimensions()  # many programs misstate them
             rows = sheets[sheet.title] = {}
             for number, values in enumerate(sheet.iter_rows(values_only=True), 1):
-                if (cells := cells + len(values)) > _MAX_CELLS:
-                    raise EnoseError(f"{path} is over the limit of {_MAX_CELLS:,} cells")
-                row = ["" if value is None else str(value).strip() for value in values]
-                while row and not row[-1]:
-                    row.pop()
-                if row:
+                if (cells := cells + len(values)) > MAX_CELLS:  # a far-away cell brings empty ones
+                    raise EnoseError(f"{path} is over the limit of {MAX_CELLS:,} cells")
+                if row := joined("" if value is None else str(value) for value in values).rstrip():
                     rows[number] = row
     return sheets

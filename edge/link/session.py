@@ -5,6 +5,7 @@ oversized message for ever. So each connection gets a new client, and the caller
 """
 
 import logging
+import select
 import socket
 import ssl
 import threading
@@ -144,15 +145,18 @@ class Session:
             self.unconfirmed[mid] = len(payload)
         return mid
 
-    def poll(self, timeout_s: float) -> list[Message]:
-        """Whatever has arrived, waiting up to `timeout_s` for the first."""
+    def poll(self, timeout_s: float, bell: socket.socket | None = None) -> list[Message]:
+        """Whatever has arrived, waiting up to `timeout_s` for the first, or until `bell` rings."""
+        sock: Any = self._client.socket()
+        if sock and not (isinstance(sock, ssl.SSLSocket) and sock.pending()):
+            writing = [sock] if self._client.want_write() else []
+            select.select([sock, bell] if bell else [sock], writing, [], timeout_s)
         for _ in range(_BATCH):
             before = len(self._inbox), len(self.unconfirmed)
-            if self._client.loop(timeout_s):
+            if self._client.loop(0):
                 raise LinkError("the connection was lost")
-            if timeout_s == 0 and before == (len(self._inbox), len(self.unconfirmed)):
+            if before == (len(self._inbox), len(self.unconfirmed)):
                 break
-            timeout_s = 0
         if self.unconfirmed and time.monotonic() - self._progress_at > _STALL_S:
             raise LinkError("it has stopped confirming messages")
         messages, self._inbox = self._inbox, []

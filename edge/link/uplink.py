@@ -1,10 +1,12 @@
 """A unit's side of MQTT, on a thread of its own so that no broker can delay a measurement."""
 
 import logging
+import socket
 import threading
 import time
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Self
 
 from msgspec import Struct
@@ -20,7 +22,7 @@ from edge.records import Command, Live, Name, News, Phase, Provisional, Reply, R
 from edge.store import Store
 
 log = logging.getLogger(__name__)
-_POLL_S, _LOOK_S, _FLUSH_S = 0.02, 0.5, 2.0
+_POLL_S, _LOOK_S, _FLUSH_S = 0.1, 0.5, 2.0
 
 
 class _Identified(Struct):
@@ -36,6 +38,9 @@ class Uplink:
         self._delivery = Delivery(unit, store)
         self._status = Status(state=Phase.WARMING, software=__version__)
         self._news: deque[News] = deque(maxlen=200)
+        self._bell, self._rope = socket.socketpair()  # news ends the wait for the broker
+        self._bell.setblocking(False)
+        self._rope.setblocking(False)
         self._connected = False
         self._stopping = threading.Event()
         arguments = self._connect, self._converse, self._stopping
@@ -50,6 +55,8 @@ class Uplink:
     def __exit__(self, *_: object) -> None:
         self._stopping.set()
         self._thread.join(_FLUSH_S + 1)
+        self._bell.close()
+        self._rope.close()
 
     def is_connected(self) -> bool:
         """Has the broker confirmed a message on this connection?"""
@@ -60,6 +67,8 @@ class Uplink:
         if isinstance(news, Status):
             self._status = news
         self._news.append(news)
+        with suppress(OSError):  # it is ringing already, or we have stopped
+            self._rope.send(b"!")
 
     def _connect(self) -> Session:
         topics = {topic(self._unit, "cmd"): 1, topic(self._unit, "ack"): 1}
@@ -81,7 +90,9 @@ class Uplink:
         try:
             while not self._stopping.is_set():
                 unconfirmed = len(session.unconfirmed)
-                messages = session.poll(_POLL_S)
+                messages = session.poll(_POLL_S, self._bell)
+                with suppress(BlockingIOError):
+                    self._bell.recv(4096)
                 stirred = messages or self._news or unconfirmed != len(session.unconfirmed)
                 self._connected |= len(session.unconfirmed) < unconfirmed and not session.refused
                 for message in messages:

@@ -1,7 +1,5 @@
 """Reports and exports, the same as the command line writes."""
 
-import io
-from collections.abc import Iterable, Sequence
 from typing import Any
 
 from flask import Flask, Response, abort, redirect, request, url_for
@@ -38,7 +36,7 @@ def install(app: Flask, site: Site) -> None:
     def trace_csv(unit: str, id: str) -> Response:
         result = site.result(unit, id)
         trace = Trace.unpack(records.trace_of(result))
-        return _csv(id, export.trace_rows(trace, result.setup or abort(404)))
+        return _csv(id, export.trace_csv(trace, result.setup or abort(404)))
 
     @app.get("/results.csv")
     def results_csv() -> Response:
@@ -48,14 +46,13 @@ def install(app: Flask, site: Site) -> None:
             raise EnoseError(
                 f"Over {_MOST_ROWS} match: narrow the search, or use `enose export results`."
             )
-        return _csv("results", export.result_rows([result for _, result in reversed(rows)]))
+        return _csv("results", export.results_csv([result for _, result in reversed(rows)]))
 
 
 def _report(html: str) -> Response:
     return Response(html, headers={"Content-Security-Policy": _REPORT_POLICY})
 
 
-def _csv(name: str, rows: Iterable[Sequence[Any]]) -> Response:
-    export.write_rows(text := io.StringIO(), rows)
+def _csv(name: str, text: str) -> Response:
     headers = {"Content-Disposition": f"attachment; filename={name}.csv"}
-    return Response(text.getvalue().encode("utf-8-sig"), mimetype="text/csv", headers=headers)
+    return Response(text.encode("utf-8-sig"), mimetype="text/csv", headers=headers)

@@ -109,7 +109,7 @@ def test_pages(hub_home, mosquitto, measurement, spawn, count):
             return response.read()
 
     eventually(lambda: time.sleep(0.5) or b"Evaluating" not in fetch("/units/unit-0/library"), 120)
-    floor = best(lambda: fetch("/static/style.css"))
+    floor = best(lambda: fetch("/static/icon.svg"))
     pages = [
         "/",
         "/results",

@@ -4,7 +4,7 @@ import pytest
 from edge.conformal.library import Library
 from edge.records import Method
 from tests.benchmarks.bench_kernels import online_cp
-from tests.benchmarks.timing import best, cli, once, report
+from tests.benchmarks.timing import best, once, report
 from tests.support import blobs
 
 
@@ -22,10 +22,3 @@ def test_a_default_prediction(n):
         report(what, ours, "online-cp", best(lambda: peer.predict(x)))
     else:
         report(what, ours, "X @ x", best(lambda: samples.features @ x))
-
-
-@pytest.mark.parametrize("table", ["ginseng", "drift"])
-def test_evaluate(data, table):
-    file = data / table / "features.csv"
-    ours, paper = (once(cli("evaluate", file, "--method", name)) for name in ("learned", "paper"))
-    report(f"enose evaluate, {table}", ours, "--method paper", paper)

@@ -6,7 +6,7 @@ import pytest
 
 from edge.config import Config
 from edge.errors import EnoseError
-from edge.files import sheet
+from edge.files import opening
 from edge.files.lists import read_manifest, read_worklist
 from edge.files.recordings import Reading, read_recording
 from edge.files.tables import read_table
@@ -116,7 +116,7 @@ def test_a_bad_table_names_the_line(saved, reader, text, message):
 def test_an_oversized_file_is_refused_unread(saved):
     path = saved("")
     with path.open("wb") as file:
-        file.truncate(sheet.MAX_BYTES + 1)
+        file.truncate(opening.MAX_BYTES + 1)
     with pytest.raises(EnoseError, match="over the limit"):
         read(path)
 
