@@ -7,7 +7,7 @@ from sqlalchemy import Select, func, select
 
 from edge.records import Change, Result, Setup
 from edge.store.database import Database
-from edge.store.schema import documents, features, records
+from edge.store.schema import CURATED, documents, features, records
 
 
 class LibraryRows:
@@ -17,6 +17,7 @@ class LibraryRows:
     def stamp(self, unit: str | None = None) -> tuple[int, int]:
         """Changes whenever the library does."""
         query = select(func.count(records.c.taught), func.sum(records.c.revision))
+        query = query.where(CURATED)
         size, revisions = self._db.rows(query.where(records.c.unit == unit) if unit else query)[0]
         return size, revisions or 0
 

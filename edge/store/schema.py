@@ -11,6 +11,7 @@ from sqlalchemy import (
     Table,
     Text,
     UniqueConstraint,
+    text,
 )
 
 FORMAT = 1
@@ -23,6 +24,8 @@ def _key(*names: str) -> list[Column[str]]:
 
 meta = Table("meta", metadata, *_key("key"), Column("value", Text, nullable=False))
 
+# The few records that bear on a library, among a year's worth that do not.
+CURATED = text("(taught IS NOT NULL OR revision > 0)")
 # Narrow, so that a search reads little. The whole result is in `documents`.
 records = Table(
     "records",
@@ -39,6 +42,14 @@ records = Table(
     Column("words", Text, nullable=False),
     UniqueConstraint("id", "unit"),
     Index("records_by_unit", "unit", "seq"),
+    Index(
+        "records_curated",
+        "unit",
+        "taught",
+        "revision",
+        sqlite_where=CURATED,
+        postgresql_where=CURATED,
+    ),
 )
 documents = Table(
     "documents",
