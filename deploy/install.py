@@ -97,7 +97,9 @@ def _check(layout: Layout, folder: Path) -> None:
         raise DeployError("run this with sudo")
     channel = layout.settings().channel
     if (signed := Source(str(folder)).read(manifest.name(channel, PLATFORM))) is None:
-        raise DeployError(f"{folder} has no {channel} release for {PLATFORM}")
+        raise DeployError(
+            f"{folder} has no {channel} release for {PLATFORM}: build one, and promote it"
+        )
     signers = layout.signers if layout.signers.exists() else folder / "allowed_signers"
     manifest.verify(signed, signers, channel, PLATFORM)
 

@@ -14,6 +14,8 @@ from edge.records import Assessment, Change, Result, Verdict, clean_label
 from edge.store import Store
 from edge.trace import Trace
 
+_LARGEST = 48_000  # bytes, so that a result and its later history fit one message
+
 
 class Curator:
     def __init__(
@@ -67,6 +69,8 @@ class Curator:
             if asdict(earlier) == fresh:
                 return old
             new = replace(old, **fresh, setup=setup, earlier=(*old.earlier, earlier))
+            if len(msgspec.json.encode(new)) > _LARGEST:
+                raise EnoseError(f"{old.id[:8]} has no room to keep another earlier answer")
             return self._noted(Controls(self._store, self._config).conform(new), "classified again")
 
         return self._store.records.revise([result.id], again)[0]

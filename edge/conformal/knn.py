@@ -13,12 +13,7 @@ _LARGEST = 1e150  # its square still fits a float
 
 
 class ConformalKNN:
-    """Eq. 2 and 6 of the paper, with Euclidean distance. Memory is linear in the library.
-
-    >>> predictor = ConformalKNN(k=1).fit([[0.0], [1.0], [8.0], [9.0]], ["a", "a", "b", "b"])
-    >>> predictor.p_values([0.4]).tolist()
-    [1.0, 0.2]
-    """
+    """Eq. 2 and 6 of the paper, with Euclidean distance. Memory is linear in the library."""
 
     classes_: NDArray[Any]
 

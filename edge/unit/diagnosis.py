@@ -36,7 +36,9 @@ def examine(rig: Rig, setup: Setup, without: tuple[int, ...] = ()) -> Iterator[F
         yield from _accessories(rig)
         rig.flow.set(Air.CLEAN)
         pumping = _listen(rig, setup, 0.5)  # too short for the air itself to move the sensors
-        yield _supply(still[-len(pumping) :], pumping)
+        rig.flow.set(Air.STILL)
+        # Before and after, so that sensors that are still warming up are not taken for a sag.
+        yield _supply(still[-len(pumping) :] + _listen(rig, setup, 0.5), pumping)
     except HardwareError as error:
         yield Finding("converters", False, str(error))
     finally:

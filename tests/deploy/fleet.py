@@ -189,3 +189,7 @@ class Unit:
         ):
             return {id for (id,) in db.execute("SELECT id FROM records")}
         return set()
+
+    def phase(self):
+        with closing(sqlite3.connect(self.layout.home / "enose.db")) as db:
+            return db.execute("SELECT status ->> 'state' FROM units").fetchone()[0]

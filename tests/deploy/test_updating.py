@@ -70,6 +70,10 @@ def test_a_code_only_update_fetches_only_the_code(unit):
         for sequence in (2, 3):
             unit.shop.offer(sequence)
             assert unit.update(url) == 0
+            if unit.real:
+                began = unit.run_until(lambda: unit.phase() == "offline" and time.monotonic())
+                unit.run_until(lambda: unit.phase() == "ready")
+                print(f"\nout of service for {time.monotonic() - began:.1f} s")
             works(unit, sequence)
     assert len(sent) == 4
     assert sum(sent[:2]) < 1_000_000
