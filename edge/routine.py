@@ -1,7 +1,7 @@
 """A lab's questions, as pure functions of results: is this lot genuine, and is the unit sound?"""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from statistics import fmean, stdev
 from typing import NamedTuple
 
@@ -37,54 +37,55 @@ class Conformity(NamedTuple):
 
 
 def conformity(results: Sequence[Result], novelty: float) -> Conformity:
-    """Is this lot what its label claims?
-
-    Repeats are not independent. Twice their mean p-value is valid however they depend on each
-    other (Rüschendorf 1982).
-    """
-    claims = {result.ticket.expected for result in results if result.ticket.expected}
+    """Is this lot what its label claims?"""
+    claims = sorted({result.ticket.expected or "" for result in results} - {""})
     if len({claim.casefold() for claim in claims}) != 1:
-        claimed = " and ".join(sorted(claims)) or "nothing"
-        return Conformity("inconclusive", f"the lot is claimed to be {claimed}")
+        return Conformity(
+            "inconclusive", f"it is claimed to be {' and '.join(claims) or 'nothing'}"
+        )
     runs = [r for r in results if r.verdict not in (Verdict.INVALID, Verdict.UNCLASSIFIED)]
     if not runs:
-        return Conformity("inconclusive", "no measurement of it could be classified", min(claims))
-    labels = set(runs[0].p_values).intersection(*(run.p_values for run in runs))
-    claim = next((label for label in labels if label.casefold() == min(claims).casefold()), None)
+        return Conformity("inconclusive", "no measurement of it could be classified", claims[0])
+    labels = sorted(set.intersection(*(set(run.p_values) for run in runs)))
+    claim = next((label for label in labels if label.casefold() == claims[0].casefold()), None)
     if claim is None:
-        return Conformity(
-            "inconclusive", f"the library has no {min(claims)}", min(claims), len(runs)
-        )
-
-    def merge(values: list[float]) -> float:
-        return min(1.0, min(2, len(values)) * fmean(values))
+        return Conformity("inconclusive", f"the library has no {claims[0]}", claims[0], len(runs))
 
     level = min(run.significance for run in runs)
-    p = {label: merge([run.p_values[label] for run in runs]) for label in sorted(labels)}
-    others = [label for label in p if label != claim and p[label] > level]
+    p = {label: _merged([run.p_values[label] for run in runs]) for label in labels}
+    if doubt := next(_doubts(runs), None):
+        return Conformity("inconclusive", doubt, claim, len(runs), p, level)
+    found = _decide(runs, claim, p, level, novelty)
+    return Conformity(*found, claim, len(runs), p, level, level, round(level + novelty, 12))
+
+
+def _merged(p_values: Sequence[float]) -> float:
+    """Twice the mean is valid however the repeats depend on each other."""
+    return min(1.0, min(2, len(p_values)) * fmean(p_values))
+
+
+def _doubts(runs: Sequence[Result]) -> Iterator[str]:
+    for run in runs:
+        yield from run.flags
+        yield from ["the sensors have drifted from the library"] * run.drift
+        yield from (note for note in run.notes if note.startswith("too few"))
+
+
+def _decide(
+    runs: Sequence[Result], claim: str, p: dict[str, float], level: float, novelty: float
+) -> Finding:
+    if _merged([run.novelty_p or 1.0 for run in runs]) <= novelty:
+        return Finding("fail", f"it is like nothing in the library, {claim} included")
     votes = {run.label for run in runs}
-    doubts = [flag for run in runs for flag in run.flags]
-    doubts += ["the sensors have drifted from the library" for run in runs if run.drift]
-    doubts += [note for run in runs for note in run.notes if note.startswith("too few")]
-    if doubts:
-        return Conformity("inconclusive", doubts[0], claim, len(runs), p, level)
-    if merge([run.novelty_p or 1.0 for run in runs]) <= novelty:
-        found = Finding("fail", f"it is like nothing in the library, {claim} included")
-    elif (
-        not others
-        and (p[claim] > level or votes == {claim})
-        and all(r.verdict != "unknown" for r in runs)
-    ):
-        found = Finding("pass", f"it fits {claim}, and every other class is ruled out")
-    elif p[claim] <= level and claim not in votes:
-        found = Finding(
+    rivals = [label for label in p if label != claim and p[label] > level]
+    rivals += ["unknown"] * any(run.verdict is Verdict.UNKNOWN for run in runs)
+    if not rivals and (p[claim] > level or votes == {claim}):
+        return Finding("pass", f"it fits {claim}, and every other class is ruled out")
+    if p[claim] <= level and claim not in votes:
+        return Finding(
             "fail", f"{claim} is ruled out, and it is most like {max(p, key=p.__getitem__)}"
         )
-    else:
-        found = Finding(
-            "inconclusive", f"it could be {' or '.join([claim, *(others or ['unknown'])])}"
-        )
-    return Conformity(*found, claim, len(runs), p, level, level, round(level + novelty, 12))
+    return Finding("inconclusive", f"it could be {' or '.join([claim, *(rivals or ['unknown'])])}")
 
 
 def judge_blank(responses: Sequence[float], setup: Setup, limit: float) -> Finding:

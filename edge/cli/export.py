@@ -8,7 +8,6 @@ from edge.cli.home import Home
 from edge.cli.options import NEW_FILE, hub_option, method_options, with_home
 from edge.cli.output import progress, tell
 from edge.errors import EnoseError
-from edge.records import Verdict
 
 _search_option = click.option("--search", default="", help="Only those that hold these words.")
 
@@ -37,47 +36,12 @@ def results(home: Home, file: Path | None, search: str, hub: bool) -> None:
 @click.option("--all", "everything", is_flag=True, help="Also the samples outside the library.")
 def features(home: Home, file: Path | None, everything: bool) -> None:
     """The library's features, as a table that `evaluate` and `classify` read."""
-    from edge.analyst import Analyst
-    from edge.features import feature_names
+    from edge.analyst.tabulating import feature_table
     from edge.files.export import as_csv
-    from edge.trace import Trace
 
-    analyst, records = Analyst(home.store, home.config), home.store.records
-    samples, window = analyst.library().samples, analyst.shelf.window()
-    names, columns = (
-        samples.names,
-        (samples.ids, samples.labels, samples.specimens, samples.features.tolist()),
-    )
-    rows = [[*said, *x] for *said, x in zip(*columns, strict=True)]
-    for result in records if everything else ():
-        packed = (
-            not result.taught
-            and result.verdict is not Verdict.INVALID
-            and records.trace(result.id, result.unit)
-        )
-        if packed and result.setup:
-            trace, setup = Trace.unpack(packed), analyst.current(result.setup)
-            window = window or analyst.shelf.window(setup)
-            names = names or feature_names(setup, home.config.method, window)
-            if (
-                analyst.problem(trace, setup)
-                or feature_names(setup, home.config.method, window) != names
-            ):
-                tell(f"skipped {result.id[:8]}: it does not give the same features")
-            else:
-                rows.append(
-                    [
-                        result.id,
-                        "",
-                        result.specimen,
-                        *analyst.shelf.features(trace, setup, window).tolist(),
-                    ]
-                )
-    if not rows:
-        raise EnoseError(
-            "the library is empty: teach or import samples" + ", or add --all" * (not everything)
-        )
-    _write(file, as_csv([["id", "label", "specimen", *names], *rows]))
+    if not (table := as_csv(feature_table(home.store, home.config, everything=everything))):
+        raise EnoseError("the library is empty: teach or import samples, or add --all")
+    _write(file, table)
 
 
 @export.command()

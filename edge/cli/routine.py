@@ -31,6 +31,7 @@ def queue(
     as_json: bool,
 ) -> None:
     """Queue runs, so that the operator only presses the button. Shows what is waiting."""
+    ticket = ticket or (Ticket() if repeats > 1 else None)
     if worklist and ticket:
         raise click.UsageError("give a worklist, or describe one run, not both")
     new, waiting = [ticket] * repeats if ticket else [], home.store.worklist

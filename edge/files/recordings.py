@@ -18,6 +18,7 @@ from edge.files.sheet import Sheet, is_number, joined
 from edge.records import UNITS, Setup, SignalKind
 from edge.trace import MAX_VALUES, Trace
 
+_FEATURE = re.compile(r"ch\d+_(t[\d.]+s|max|sum|integral|ema_[\d.]+)")
 _MAX_SECONDS, _MOST_TITLES = 86_400, 1000
 
 
@@ -108,6 +109,8 @@ def _from_sheet(path: Path, reading: Reading, remarks: list[str]) -> tuple[Trace
     known["rate_hz"] = rate_hz or float(f"{1 / np.median(np.diff(time_s)):.6g}")
 
     names = [_name(sheet, column) for column in columns.sensors]
+    if all(_FEATURE.fullmatch(name) for name in names):
+        raise sheet.error("it is a table of features: use `enose evaluate` or `enose classify`")
     for signal, unit in UNITS.items():
         if all(name.casefold().endswith(f" ({unit.casefold()})") for name in names):
             known["signal"], names = signal, [name[: -len(unit) - 3] for name in names]
@@ -125,7 +128,8 @@ def _readings(sheet: Sheet, transpose: bool, remarks: list[str]) -> Sheet:
         if found >= fewest and is_reading(sheet.row(n))
     )
     if (first := next(numeric, None)) is None or len(sheet.rows) - first < (1 if transpose else 3):
-        raise sheet.error("it does not hold rows of numbers")
+        hint = ": for a list of files, use --manifest" * bool(sheet.headed(["file"]))
+        raise sheet.error(f"it does not hold rows of numbers{hint}")
     # Of two rows that could be the header, one gives units, and those repeat.
     titles = [sheet.row(n) for n in range(max(0, first - 2), first)]
     above = [row for row in titles if len(row) == width] or [

@@ -27,9 +27,7 @@ class Worklist:
         """A ticket leaves the list when a valid result that carries it is stored."""
         for ticket in tickets:
             if ticket.kind == "training" and not ticket.expected:
-                raise EnoseError(
-                    f"training run {ticket.sample or ''} needs an expected class to learn"
-                )
+                raise EnoseError("a training run needs `expected`, the label to learn")
         tickets = [replace(ticket, id=new_id()) for ticket in tickets]
         rows = [
             {"id": ticket.id, "body": msgspec.json.encode(ticket).decode()} for ticket in tickets

@@ -7,8 +7,10 @@ import numpy as np
 import opensmell
 import pytest
 
+from edge.cli.home import Home
+from edge.cli.rig import open_rig
 from edge.trace import Trace
-from tests.support import enose, write_recording
+from tests.support import QUICK_TOML, configured, enose, measure, record, write_recording
 
 AWKWARD = "=1+1;@x"
 
@@ -110,3 +112,19 @@ def test_real_files_that_cannot_be_read_as_they_are(data):
     assert "add --transpose" in enose(
         "import", data / "loggers/transposed_title_row.txt", fails=True
     )
+
+
+def test_a_measured_trace_keeps_its_features_in_another_home(home, tmp_path, monkeypatch):
+    (home / "enose.toml").write_text(QUICK_TOML)
+    with open_rig(configured(), sim=True, seed=0) as wired:
+        packed = measure(configured(), wired).pack()
+    with Home() as here:
+        here.store.records.add([(record(setup=configured().setup())[0], packed)])
+    header, row = enose("export", "features", "--all").splitlines()
+    for suffix in ("csv", "osmell"):
+        enose("export", "traces", tmp_path, "--format", suffix)
+    elsewhere(monkeypatch, tmp_path)
+    for file in tmp_path.glob("bench-*"):
+        (again,) = enose("features", file, "--json")
+        assert list(again["features"]) == header.split(",")[3:]
+        assert list(again["features"].values()) == [float(x) for x in row.split(",")[3:]]

@@ -85,6 +85,8 @@ def test_an_unnamed_counter_is_no_sensor(saved):
         (CLEAN.replace("0.2,2.25", "0.2,oops"), {}, "line 3: 'oops' in column 2"),
         (CLEAN.replace("0.2,2.25", "0.0,2.25"), {}, "line 3: .* set --rate"),
         (CLEAN.replace("0.2,2.25", "0.2,2,25"), {}, "line 3: 5 cells"),
+        ("file,label\na.csv,tea", {}, "use --manifest"),
+        (CLEAN.replace("A,B", "ch01_max,ch02_max"), {}, "a table of features"),
         (CLEAN, {"channels": "2-9"}, "has 4 columns"),
         (CLEAN, {"channels": "0"}, "columns from 1"),
         ("1,234\t2,345\n" * 9, {}, "decimal comma or a thousands separator"),
