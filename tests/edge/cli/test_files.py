@@ -152,5 +152,14 @@ def test_a_table_made_by_features_classifies_recordings(tmp_path):
         == "tea"
     )
     (report,) = enose("evaluate", tmp_path / "table.csv", "--json")
-    assert report["by_time"][0]["accuracy"] < report["by_time"][-1]["accuracy"] == 1
+    assert [row["seconds"] for row in report["by_time"]] == [3.2, 12.8, 28.8, 51.2, 80]
+
+
+def test_accuracy_against_time_sees_only_what_is_known_by_then(tmp_path):
+    noise = np.random.default_rng(0).normal(size=(60, 3))
+    rows = [f"c{n % 2},{a},{b + 20 * (n % 2)},{c}" for n, (a, b, c) in enumerate(noise)]
+    (tmp_path / "table.csv").write_text("\n".join(["label,a_t5s,a_t30s,a_t90s", *rows]))
+    (report,) = enose("evaluate", tmp_path / "table.csv", "--json")
+    early, *later = (row["accuracy"] for row in report["by_time"])
+    assert (early < 0.75, later, report["shortest_s"]) == (True, [1, 1], 30)
     assert report["by_time"][0]["seconds"] < report["shortest_s"] < 80

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from edge.conformal import ConformalKNN
-from edge.files.sheet import read_sheet
+from edge.files.opening import read_sheet
 from edge.files.tables import read_table
 
 

@@ -86,7 +86,10 @@ def test_a_day(unit, store, tmp_path):
     assert enose("queue", "--json") == []
 
     enose("report", "result", spoilt.id, report := tmp_path / "result.html")
-    assert all(word in report.read_text() for word in ("classified again", "In doubt", "<path"))
+    page = report.read_text()
+    assert all(
+        word in page for word in ("classified again", "Inconclusive", "may be ageing", "<path")
+    )
     enose("report", "library", report := tmp_path / "library.html")
     assert all(word in report.read_text() for word in ("42 of 42", "without 5"))
 

@@ -87,7 +87,7 @@ def test_a_repeated_expired_or_timeless_command_starts_no_pump(store):
         assert ask(service, news, order) == first
         assert "expired" in ask(service, news, command("measure", valid_s=-1)).message
         assert "must expire" in ask(service, news, command("measure", valid_s=1e9)).message
-    assert {status.state for status in of(Status, news)} == {"warming", "ready", "offline"}
+    assert {status.state for status in of(Status, news)} == {"ready", "offline"}
     assert len(list(store.records)) == 1
 
 
