@@ -166,6 +166,8 @@ class Session:
         self._client.disconnect()
         if sock := self._client.socket():
             sock.close()
+        # paho closes two more sockets only when it is freed, and these make a reference cycle.
+        self._client.on_connect = self._client.on_publish = self._client.on_message = None
 
     def _handshake(self, broker: Broker, patience_s: float) -> None:
         try:

@@ -1,9 +1,11 @@
+import gc
 import json
 import signal
 import subprocess
 import sys
 import time
 from contextlib import contextmanager
+from pathlib import Path
 
 import jsonschema
 import numpy as np
@@ -66,9 +68,20 @@ def test_the_example_subscriber_decodes_a_trace_sent_in_parts(store, mosquitto, 
     assert max(map(len, watcher.payloads("trace"))) <= 64_000
 
 
+def test_a_closed_session_leaves_no_descriptor_for_the_garbage_collector(mosquitto, request):
+    gc.disable()
+    request.addfinalizer(gc.enable)
+    before = len([*Path("/proc/self/fd").iterdir()])
+    for _ in range(5):
+        Broker(Mqtt(mosquitto.url)).connect("bench", {}).close()
+    assert len([*Path("/proc/self/fd").iterdir()]) <= before
+
+
 def test_the_real_trace_travels_in_under_a_third_of_its_int16_size(data):
     trace = read_recording(data / "ginseng/trace_volts.csv", Reading(Config().setup())).trace
-    assert sum(map(len, messages.split("a" * 24, "0" * 64, trace.pack(), 64_000))) < 108_800 / 3
+    size = sum(map(len, messages.split("a" * 24, "0" * 64, trace.pack(), 64_000)))
+    print(f"\nit travels in {size} bytes")
+    assert size < 108_800 / 3
 
 
 def test_retained_expired_repeated_and_malformed_commands_start_nothing(store, mosquitto):
