@@ -45,7 +45,8 @@ def test_from_the_last_sample_to_a_subscriber(store, mosquitto, count):
     stock.fill(store, settings.setup(simulated=True), count)
     store.outbox.settle([], store.outbox.oldest(10**6, sent=False))
     with (
-        serving(store, settings) as (service, _, _),
+        # Flat out, the work of the wash and the early looks would pile up behind the last sample.
+        serving(store, settings, speed=100) as (service, _, _),
         Uplink("bench", Mqtt(mosquitto.url), store, service.submit) as uplink,
         Watcher(mosquitto.port) as watcher,
     ):
