@@ -51,10 +51,8 @@ def selftest(home: Home) -> None:
     with tempfile.TemporaryDirectory() as scratch, Home(Path(scratch)) as trial:
         trial.config = config.parse(_BRIEF | {"storage": {"min_free_mb": 1}})
         with remote.service_of(trial, Hardware(sim=True, speed=math.inf, seed=0)):
-            for order in [
-                *(command("teach", label=odour) for odour in "abab"),
-                command("measure", label="b"),
-            ]:
+            for n, odour in enumerate("ababb"):
+                order = command("teach" if n < 4 else "measure", label=odour)
                 result = remote.follow(trial, remote.send(trial, order), prompt=False)
     if result.verdict is Verdict.INVALID or result.label != "b":
         raise EnoseError(f"a known odour came out as {result.label}: {result.reason}")

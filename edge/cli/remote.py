@@ -35,9 +35,13 @@ def service_of(home: Home, hardware: Hardware) -> Iterator[None]:
             with lock:
                 service.run()
 
-        thread = threading.Thread(target=serve, name="service")
+        thread, listening = threading.Thread(target=serve, name="service"), threading.Event()
+        service.listeners.append(lambda _news: listening.set())
         thread.start()
         try:
+            # Preparing a large library can take longer than a command stays valid.
+            while thread.is_alive() and not listening.wait(_POLL_S):
+                pass
             yield
         finally:
             service.stop()

@@ -4,9 +4,11 @@ import json
 import signal
 import subprocess
 import sys
+import time
 
 import pytest
 
+from edge.analyst import Analyst
 from tests.support import ENOSE, QUICK_TOML, SIM, enose, eventually
 
 
@@ -82,3 +84,17 @@ def test_quick_commands_load_no_numerics(command):
     assert imports.returncode == 0
     assert b"click" in imports.stderr
     assert b"numpy" not in imports.stderr
+
+
+def test_no_command_expires_merely_because_the_machine_is_slow(monkeypatch):
+    wall, lost_s, prepare = time.time, [0], Analyst.prepare
+
+    def slowly(*arguments):
+        time.sleep(0.2)  # long enough for an impatient caller to send its command
+        lost_s[0] += 60
+        return prepare(*arguments)
+
+    monkeypatch.setattr(time, "time", lambda: wall() + lost_s[0])
+    monkeypatch.setattr(Analyst, "prepare", slowly)
+    enose("selftest")
+    assert lost_s[0] >= 300
