@@ -41,6 +41,7 @@ def test_valid_with_more_features_than_samples():
     for seed in range(30):
         samples = blobs(each=33, width=200, spread=4, seed=seed)
         rates.append(errors(samples.take(range(39)), samples.take(range(39, 99))))
+    print(f"\nerrors: {np.mean(rates, axis=0).round(3)}")
     assert np.mean(rates, axis=0) == pytest.approx([0.05, 0.1, 0.2], abs=0.035)
 
 
@@ -52,6 +53,7 @@ def test_valid_with_shuffled_labels(data):
     trials = list(studies.leave_one_out(shuffled, Method(), studies.folds(shuffled, 30)))
     for level in (0.05, 0.1, 0.2):
         summary = studies.summarise(trials, level)
+        print(f"\nerror at {level}: {summary['error_rate']:.3f}")
         assert level / 4 < summary["error_rate"] < level + 2 * (level * (1 - level) / 315) ** 0.5
     assert summary["accuracy"] < 0.17
 
