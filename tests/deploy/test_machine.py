@@ -88,9 +88,10 @@ def test_a_unit_s_life_under_systemd(tmp_path, request):
 
     shop.offer(3, SABOTAGE["crashes"])
     cut()
+    machine.run("date -s 1970-01-02 && [ ! -e /opt/enose/slots/releases/3 ]")
     machine.wait(f"grep -q 'release 3 was rolled back' {STATE}")
     measures()
-    step("rolled back a bad release")
+    step("built, tried and rolled back a bad release, all in 1970")
     machine.run("enose doctor")
     machine.run("python3 /opt/enose/deploy.pyz uninstall")
     machine.run("[ ! -e /opt/enose ] && [ -s /var/lib/enose/enose.db ] && ! pgrep -u enose")
