@@ -147,13 +147,10 @@ class Session:
 
     def poll(self, timeout_s: float, bell: socket.socket | None = None) -> list[Message]:
         """Whatever has arrived, waiting up to `timeout_s` for the first, or until `bell` rings."""
-        sock: Any = self._client.socket()
-        if sock and not (isinstance(sock, ssl.SSLSocket) and sock.pending()):
-            writing = [sock] if self._client.want_write() else []
-            select.select([sock, bell] if bell else [sock], writing, [], timeout_s)
+        self._wait(timeout_s, bell)
         for _ in range(_BATCH):
             before = len(self._inbox), len(self.unconfirmed)
-            if self._client.loop(0):
+            if not self._advance():
                 raise LinkError("the connection was lost")
             if before == (len(self._inbox), len(self.unconfirmed)):
                 break
@@ -166,8 +163,17 @@ class Session:
         self._client.disconnect()
         if sock := self._client.socket():
             sock.close()
-        # paho closes two more sockets only when it is freed, and these make a reference cycle.
-        self._client.on_connect = self._client.on_publish = self._client.on_message = None
+
+    def _wait(self, timeout_s: float, bell: socket.socket | None = None) -> None:
+        sock: Any = self._client.socket()
+        if sock and not (isinstance(sock, ssl.SSLSocket) and sock.pending()):
+            writing = [sock] if self._client.want_write() else []
+            select.select([sock, bell] if bell else [sock], writing, [], timeout_s)
+
+    def _advance(self) -> bool:
+        """False once the connection is lost. paho's `loop` would open sockets that outlive it."""
+        client = self._client
+        return not (client.loop_read() or client.loop_write() or client.loop_misc())
 
     def _handshake(self, broker: Broker, patience_s: float) -> None:
         try:
@@ -176,7 +182,8 @@ class Session:
             raise LinkError(str(error)) from error
         deadline, hung_up = time.monotonic() + patience_s, False
         while self._answer is None and not hung_up and time.monotonic() < deadline:
-            hung_up = bool(self._client.loop(0.1))
+            self._wait(0.1)
+            hung_up = not self._advance()
         if self._answer is None or self._answer.is_failure:
             self.close()
             old = str(self._answer) in ("None", "Unsupported protocol version")

@@ -87,6 +87,8 @@ class Bench:
         self._button.drive_high()
 
     def watch(self, signal: Signal) -> None:
+        for pin in self.pins.pins.values():
+            pin.clear_states()  # a mock pin would remember every change for ever
         if self._playback:
             self._playback.watch(signal)
         elif signal is (Signal.INJECT if self._by_syringe else Signal.PREPARE):

@@ -93,4 +93,4 @@ def test_a_year(store, hub_home, mosquitto, spawn, monkeypatch, count):
         memory, descriptors, threads = (
             values[-1] - values[0] for values in zip(*process, strict=True)
         )
-        assert (memory <= 12, descriptors <= 6, threads <= 2) == (True, True, True)
+        assert (memory <= 6, descriptors <= 4, threads <= 2) == (True, True, True)

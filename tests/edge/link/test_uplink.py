@@ -1,4 +1,3 @@
-import gc
 import json
 import signal
 import subprocess
@@ -68,12 +67,11 @@ def test_the_example_subscriber_decodes_a_trace_sent_in_parts(store, mosquitto, 
     assert max(map(len, watcher.payloads("trace"))) <= 64_000
 
 
-def test_a_closed_session_leaves_no_descriptor_for_the_garbage_collector(mosquitto, request):
-    gc.disable()
-    request.addfinalizer(gc.enable)
+def test_a_closed_session_leaves_no_descriptor_open(mosquitto):
     before = len([*Path("/proc/self/fd").iterdir()])
-    for _ in range(5):
-        Broker(Mqtt(mosquitto.url)).connect("bench", {}).close()
+    sessions = [Broker(Mqtt(mosquitto.url)).connect(f"bench-{n}", {}) for n in range(5)]
+    for session in sessions:
+        session.close()
     assert len([*Path("/proc/self/fd").iterdir()]) <= before
 
 
