@@ -1,5 +1,6 @@
 """The unit's service. Button, command line, MQTT and page all give it the same commands."""
 
+import gc
 import logging
 import queue
 import time
@@ -81,6 +82,7 @@ class Service:
         log.info("%s has a library of %d", self._unit, len(library.samples))
         self._rig.panel.listen(self.submit)
         self._instrument.warm = supervisor.still_warm(self._store)
+        gc.freeze()  # to walk all that start-up loaded would stall sampling for a whole frame
         self._instrument.start()
         try:
             self._serve()

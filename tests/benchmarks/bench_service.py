@@ -75,7 +75,7 @@ def test_from_the_last_sample_to_a_subscriber(store, mosquitto, count):
         echo = statistics.median(round_trip("echo", "enose/echo") for _ in range(9))
         reply = statistics.median(round_trip("reply", "enose/bench/cmd") for _ in range(9))
         report(f"MQTT command to reply, {count} samples", reply, "the broker's echo", echo)
-        delays = [verdict() for _ in range(7)]
+        delays = [verdict() for _ in range(30)]
         report(
             f"last sample to published verdict, {count} samples",
             statistics.median(delays),

@@ -1,3 +1,4 @@
+import gc
 import time
 from unittest.mock import patch
 
@@ -89,6 +90,13 @@ def test_a_repeated_expired_or_timeless_command_starts_no_pump(store):
         assert "must expire" in ask(service, news, command("measure", valid_s=1e9)).message
     assert {status.state for status in of(Status, news)} == {"ready", "offline"}
     assert len(list(store.records)) == 1
+
+
+def test_the_garbage_collector_has_little_to_walk_while_it_samples(store):
+    gc.unfreeze()
+    loaded = len(gc.get_objects())
+    with serving(store):
+        assert len(gc.get_objects()) < loaded / 10
 
 
 def test_order_does_not_depend_on_the_wall_clock(store):
