@@ -153,6 +153,7 @@ def test_a_table_made_by_features_classifies_recordings(tmp_path):
     )
     (report,) = enose("evaluate", tmp_path / "table.csv", "--json")
     assert [row["seconds"] for row in report["by_time"]] == [3.2, 12.8, 28.8, 51.2, 80]
+    assert (report["by_time"][-1]["accuracy"], report["shortest_s"]) == (1, 3.2)
 
 
 def test_accuracy_against_time_sees_only_what_is_known_by_then(tmp_path):

@@ -94,7 +94,7 @@ def test_a_day(unit, store, tmp_path):
     assert all(word in report.read_text() for word in ("42 of 42", "without 5"))
 
 
-def test_a_blank_finds_carry_over_and_flags_what_follows(store):
+def test_a_blank_finds_carry_over_and_flags_what_follows(store, tmp_path):
     with serving(store, configured("nidaq")) as (_, bench, _):
         for count, (kind, bench.odour) in enumerate(
             [("blank", "tea"), ("sample", "tea"), ("blank", "air"), ("sample", "tea")], 1
@@ -109,3 +109,5 @@ def test_a_blank_finds_carry_over_and_flags_what_follows(store):
         "pass",
     )
     assert (len(doubted.flags), trusted.flags) == (1, ())
+    enose("report", "result", doubted.id, report := tmp_path / "result.html")
+    assert "In doubt" in report.read_text()
