@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from edge.arrays import Floats
 from edge.jit import MATRIX, VECTOR, helper, kernel
 from edge.records import Method, Setup
-from edge.trace import Trace
+from edge.traces import Trace
 
 PAPER_FEATURES = ("max", "integral", "ema_0.005", "ema_0.05", "ema_0.5")
 _RATE_HZ = 10.0  # the smoothing factors are defined at this rate

@@ -17,7 +17,7 @@ from edge.cli import main
 from edge.cli.rig import open_rig
 from edge.conformal.model import Samples
 from edge.records import Result, Setup, Verdict, new_id
-from edge.trace import Trace
+from edge.traces import Trace
 from edge.unit.cycle import Cycle, Run
 from edge.unit.service import Service
 

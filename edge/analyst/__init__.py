@@ -2,16 +2,15 @@
 
 from msgspec.structs import replace
 
-from edge import checks
 from edge.analyst.guarantee import Guarantee
 from edge.analyst.shelf import Shelf
-from edge.compatibility import mismatch
 from edge.config import Config
 from edge.conformal.library import Library
 from edge.errors import EnoseError
 from edge.records import Assessment, Setup, Verdict, clean_label
 from edge.store import Store
-from edge.trace import Trace
+from edge.traces import Trace, checks
+from edge.traces.compatibility import mismatch
 
 _LOOKS = (0.3, 0.6)  # of the reaction
 

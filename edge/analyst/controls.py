@@ -2,11 +2,11 @@
 
 from msgspec.structs import replace
 
-from edge import checks, routine
 from edge.config import Config
+from edge.qc import controls, lots
 from edge.records import Change, Result, Verdict
 from edge.store import Store
-from edge.trace import Trace
+from edge.traces import Trace, checks
 
 
 class Controls:
@@ -23,10 +23,10 @@ class Controls:
         responses = tuple(checks.responses(trace, setup).round(5).tolist())
         result = replace(result, responses=responses)
         if kind == "blank":
-            found = routine.judge_blank(responses, setup, self._config.protocol.blank_limit)
+            found = controls.judge_blank(responses, setup, self._config.protocol.blank_limit)
         else:
-            runs = routine.by_standard([*self._records.select(kind="standard"), result])
-            found = routine.judge_standard(result, runs[routine.standard_name(result)][:-1])
+            runs = controls.by_standard([*self._records.select(kind="standard"), result])
+            found = controls.judge_standard(result, runs[controls.standard_name(result)][:-1])
         return replace(result, outcome=found.outcome, outcome_reason=found.reason)
 
     def conform(self, result: Result) -> Result:
@@ -34,7 +34,7 @@ class Controls:
             return result
         if result.verdict is Verdict.INVALID:
             return replace(result, outcome=None, outcome_reason="")
-        found = routine.conformity([result], self._config.method.novelty)
+        found = lots.conformity([result], self._config.method.novelty)
         return replace(result, outcome=found.outcome, outcome_reason=found.reason + found.risk)
 
     def flag_since_last_pass(self) -> None:

@@ -12,7 +12,7 @@ from edge.errors import EnoseError
 from edge.provenance import now
 from edge.records import Assessment, Change, Result, Verdict, clean_label
 from edge.store import Store
-from edge.trace import Trace
+from edge.traces import Trace
 
 _LARGEST = 48_000  # bytes, so that a result and its later history fit one message
 

@@ -7,7 +7,6 @@ import msgspec
 
 from edge.analyst import Analyst
 from edge.analyst.controls import Controls
-from edge.compatibility import mismatch
 from edge.config import Config
 from edge.errors import EnoseError
 from edge.files.lists import Listed
@@ -15,6 +14,7 @@ from edge.files.recordings import Reading, read_recording
 from edge.provenance import stamp
 from edge.records import Result, Ticket, Verdict
 from edge.store import Store
+from edge.traces.compatibility import mismatch
 
 
 class Importer:

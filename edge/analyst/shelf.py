@@ -7,13 +7,13 @@ import numpy as np
 from msgspec.structs import replace
 
 from edge.arrays import Floats
-from edge.compatibility import window_s
 from edge.conformal.library import Library
 from edge.conformal.model import Samples
 from edge.features import extract, feature_names
 from edge.records import Method, Setup
 from edge.store import Store
-from edge.trace import Trace
+from edge.traces import Trace
+from edge.traces.compatibility import window_s
 
 _BATCH = 200  # rows cached at a time, so that an interruption loses little work
 

@@ -8,7 +8,7 @@ from edge.config import Config
 from edge.features import feature_names
 from edge.records import Verdict
 from edge.store import Store
-from edge.trace import Trace
+from edge.traces import Trace
 
 
 def feature_table(store: Store, config: Config, *, everything: bool) -> Iterator[list[Any]]:

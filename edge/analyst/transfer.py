@@ -5,14 +5,14 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from edge.analyst import Analyst
-from edge.compatibility import mismatch
 from edge.config import Config
 from edge.errors import EnoseError
 from edge.files.library import read_library
 from edge.provenance import now, stamp
 from edge.records import Change, Result, Verdict
 from edge.store import Store
-from edge.trace import Trace
+from edge.traces import Trace
+from edge.traces.compatibility import mismatch
 
 _FLEET = "the fleet's library"
 

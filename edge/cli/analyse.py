@@ -23,11 +23,11 @@ if TYPE_CHECKING:
 @json_option
 def features(home: Home, reading: "Reading", files: list[Path], as_json: bool) -> None:
     """Print recordings' features, as a CSV table or JSON."""
-    from edge.checks import problem, unusable
-    from edge.compatibility import window_s
     from edge.features import extract, feature_names
     from edge.files.export import as_csv
     from edge.files.recordings import read_recording
+    from edge.traces.checks import problem, unusable
+    from edge.traces.compatibility import window_s
 
     method, told, header, window = home.config.method, set(), None, 0.0
     for path in progress(files, len(files), "reading"):

@@ -65,7 +65,7 @@ def _without(home: Home) -> tuple[int, ...]:
 def _storage(home: Home, hardware: Hardware) -> Iterator["Finding"]:
     from sqlalchemy import text
 
-    from edge.compatibility import mismatch
+    from edge.traces.compatibility import mismatch
     from edge.unit.diagnosis import Finding
     from edge.unit.disk import free_mb
 

@@ -53,7 +53,7 @@ def evaluate(
     if plots:
         from edge.files import plots as draw
         from edge.files.recordings import Reading, read_recording
-        from edge.trace import Trace
+        from edge.traces import Trace
 
         plots.mkdir(parents=True, exist_ok=True)
         figure3 = plots / "figure3-response.png"

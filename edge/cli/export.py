@@ -55,7 +55,7 @@ def traces(home: Home, folder: Path, ids: list[str], suffix: str, search: str, h
     """Raw traces, a file each, with a manifest that `import` reads."""
     from edge.files.export import as_csv, save, trace_csv
     from edge.files.osmell import write_osmell
-    from edge.trace import Trace
+    from edge.traces import Trace
 
     records, manifest = home.chosen_store(hub).records, list[list[str | None]]()
     chosen = [*map(records.find, ids)] or [*records.matching(search)]

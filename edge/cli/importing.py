@@ -85,8 +85,8 @@ def import_(
 
 
 def _preview(home: Home, path: Path, reading: "Reading", plot: Path | None, as_json: bool) -> None:
-    from edge.checks import problem
     from edge.files.recordings import read_recording
+    from edge.traces.checks import problem
 
     trace, setup, understood = read_recording(path, reading)
     doubt = problem(trace, setup, home.config.protocol.min_response)

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import click
 
-from edge import routine
 from edge.cli.home import Home
 from edge.cli.options import FILE, hub_option, ticket_options, with_home
 from edge.cli.output import emit, json_option, result_line, table
+from edge.qc import controls, lots
 from edge.records import Ticket
 
 _ALL = 10**9
@@ -61,7 +61,7 @@ def queue(
 def lot(home: Home, name: str, hub: bool, as_json: bool) -> None:
     """Is this lot what its label claims? Pass, fail or inconclusive, from all its runs."""
     results = home.chosen_store(hub).records.lot(name)
-    found = routine.conformity(results, home.config.method.novelty)
+    found = lots.conformity(results, home.config.method.novelty)
     if as_json:
         emit({"lot": results[0].ticket.lot, **found._asdict(), "results": [r.id for r in results]})
         return
@@ -77,11 +77,11 @@ def lot(home: Home, name: str, hub: bool, as_json: bool) -> None:
 @json_option
 def standards(home: Home, as_json: bool) -> None:
     """Each sensor's response to each standard, against its control limits."""
-    charts = routine.by_standard(home.store.records.select(kind="standard"))
+    charts = controls.by_standard(home.store.records.select(kind="standard"))
     if not (charts or as_json):
         click.echo("no standard has been run: `enose measure --kind standard --sample NAME`")
     for name, runs in charts.items():
-        limits, latest = routine.control_limits(runs), routine.by_sensor(runs[-1])
+        limits, latest = controls.control_limits(runs), controls.by_sensor(runs[-1])
         rows = [
             {
                 "sensor": n + 1,

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from edge import routine
 from edge.arrays import Floats
+from edge.qc import controls
 from edge.records import Live, Result, Setup
-from edge.trace import Trace
+from edge.traces import Trace
 
 WIDTH, HEIGHT = 1000, 400
 _POINTS, _DOTS = 340, 1500
@@ -44,9 +44,9 @@ def trace(recorded: Trace, setup: Setup) -> Chart:
 
 def control(runs: Sequence[Result]) -> Chart | None:
     """Each sensor's response to one standard, run by run, with its limits at ±1."""
-    if not (limits := routine.control_limits(runs)) or not (setup := runs[0].setup):
+    if not (limits := controls.control_limits(runs)) or not (setup := runs[0].setup):
         return None
-    rows = [routine.deviations(run, limits) for run in runs][-_POINTS:]
+    rows = [controls.deviations(run, limits) for run in runs][-_POINTS:]
     y = np.array([[row.get(n, np.nan) for n in limits] for row in rows])
     x = np.arange(1, len(runs) + 1, dtype=np.float64)[-_POINTS:]
     names = [f"{n + 1} {setup.sensors[n]}" for n in limits]

@@ -13,7 +13,7 @@ import msgspec
 import numpy as np
 
 from edge.records import UNITS, Result, Setup
-from edge.trace import Trace
+from edge.traces import Trace
 
 _RESULT = """id unit sequence time verdict label prediction_set confidence credibility significance
 novelty_p reason outcome outcome_reason taught specimen temperature_c humidity_pct drift flags notes

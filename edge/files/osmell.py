@@ -16,7 +16,7 @@ from edge.errors import EnoseError
 from edge.files.export import as_csv, numbers_as_csv
 from edge.files.opening import check_zip, parse_sheet
 from edge.records import Result, Setup
-from edge.trace import Trace
+from edge.traces import Trace
 
 _UNITS = {"volts": "volt", "ohms": "ohm", "raw": "adc"}
 

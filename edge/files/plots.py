@@ -9,7 +9,7 @@ import numpy as np
 from edge.conformal.studies import Trial, outcomes
 from edge.errors import EnoseError
 from edge.records import Setup
-from edge.trace import Trace
+from edge.traces import Trace
 
 try:
     from matplotlib import rc_context

@@ -16,7 +16,7 @@ from edge.files.osmell import read_osmell
 from edge.files.pen3 import read_pen3
 from edge.files.sheet import Sheet, is_number, joined
 from edge.records import UNITS, Setup, SignalKind
-from edge.trace import MAX_VALUES, Trace
+from edge.traces import MAX_VALUES, Trace
 
 _FEATURE = re.compile(r"ch\d+_(t[\d.]+s|max|sum|integral|ema_[\d.]+)")
 _MAX_SECONDS, _MOST_TITLES = 86_400, 1000

@@ -6,13 +6,14 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader
 
-from edge import __version__, routine
+from edge import __version__
 from edge.errors import EnoseError
 from edge.files import charts
 from edge.provenance import now
+from edge.qc import lots
 from edge.records import Method, Result, Setup
 from edge.store import Store
-from edge.trace import Trace
+from edge.traces import Trace
 
 TEMPLATES = PackageLoader("edge.files")
 _environment = Environment(loader=TEMPLATES, autoescape=True, trim_blocks=True, lstrip_blocks=True)
@@ -54,7 +55,7 @@ def of_result(store: Store, result: Result) -> str:
 def of_lot(store: Store, lot: str, method: Method) -> str:
     results = store.records.lot(lot)
     found, controls = (
-        routine.conformity(results, method.novelty),
+        lots.conformity(results, method.novelty),
         store.records.controls_around(results),
     )
     return _render("lot", results=results, found=found, controls=controls)

@@ -7,10 +7,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from edge import checks
 from edge.config import Config
 from edge.records import Phase
-from edge.trace import Trace
+from edge.traces import Trace, checks
 from hal import Air, Frame, Rig, Signal, Weather
 
 _CUE_S = 5.0

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edge.checks import OPEN_V, SATURATED
 from edge.records import Setup
+from edge.traces.checks import OPEN_V, SATURATED
 from hal import Air, Frame, HardwareError, Rig, Signal
 
 _LISTEN_S = 3.0

@@ -6,7 +6,7 @@ from flask import Flask, Response, abort, redirect, request, url_for
 
 from edge.errors import EnoseError
 from edge.files import export, reports
-from edge.trace import Trace
+from edge.traces import Trace
 from edge.web.site import Site
 
 _MOST_ROWS = 10_000

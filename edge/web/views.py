@@ -4,8 +4,8 @@ from typing import Any
 
 from flask import Flask, render_template, request, url_for
 
-from edge import routine
 from edge.files import charts, reports
+from edge.qc.controls import by_standard
 from edge.web.site import Site, checked
 
 _PAGE = 50
@@ -41,7 +41,7 @@ def install(app: Flask, site: Site) -> None:
         blanks, standards = (
             store.records.select(kind=kind, unit=site.whose(unit)) for kind in ("blank", "standard")
         )
-        charted = [(runs, charts.control(runs)) for runs in routine.by_standard(standards).values()]
+        charted = [(runs, charts.control(runs)) for runs in by_standard(standards).values()]
         blanks = [run for run in reversed(blanks) if run.outcome][:10]
         return render_template("controls.html", unit=unit, standards=charted[::-1], blanks=blanks)
 

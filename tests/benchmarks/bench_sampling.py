@@ -8,7 +8,7 @@ from adafruit_ads1x15 import ADS1115, AnalogIn
 from edge import config
 from edge.cli.rig import open_rig
 from edge.records import Result
-from edge.trace import Trace
+from edge.traces import Trace
 from hal.clock import SystemClock
 from tests.benchmarks.timing import best, report
 from tests.support import eventually, serving

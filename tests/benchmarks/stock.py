@@ -3,7 +3,7 @@
 import numpy as np
 
 from edge.records import Result, Ticket, Verdict, new_id
-from edge.trace import Trace
+from edge.traces import Trace
 from hal.sim.odours import GINSENGS, headspace
 
 

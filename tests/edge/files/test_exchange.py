@@ -9,7 +9,7 @@ import pytest
 
 from edge.cli.home import Home
 from edge.cli.rig import open_rig
-from edge.trace import Trace
+from edge.traces import Trace
 from tests.support import QUICK_TOML, configured, enose, measure, record, write_recording
 
 AWKWARD = "=1+1;@x"

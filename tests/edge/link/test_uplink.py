@@ -17,7 +17,7 @@ from edge.link.delivery import Delivery
 from edge.link.session import Broker
 from edge.link.uplink import Uplink
 from edge.records import Result
-from edge.trace import Trace
+from edge.traces import Trace
 from tests.servers import Watcher
 from tests.support import ENOSE, ROOT, eventually, record, serving
 

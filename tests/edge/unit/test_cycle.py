@@ -1,8 +1,9 @@
 import pytest
 
-from edge import checks, config
+from edge import config
 from edge.cli.rig import open_rig
 from edge.records import Phase
+from edge.traces import checks
 from edge.unit.cycle import Aborted, Cycle, Run
 from hal import Air, HardwareError
 from tests.support import configured, measure

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from edge.config import Storage
 from edge.records import Reply, Result, Status, command
 from edge.store.database import StoreError
-from edge.trace import Trace
+from edge.traces import Trace
 from hal import Air, Press
 from tests.support import configured, eventually, record, serving
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from edge.arrays import Bools, Floats
 from edge.records import Setup
-from edge.trace import Trace
+from edge.traces import Trace
 
 OPEN_V = 0.002
 SATURATED = 0.99  # of the ceiling

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis.extra.numpy import array_shapes, arrays
 
 from edge.errors import EnoseError
-from edge.trace import Trace
+from edge.traces import Trace
 from tests.support import synthetic
 
 

@@ -1,10 +1,9 @@
 import numpy as np
 import pytest
 
-from edge import checks
 from edge.config import Config
 from edge.files.recordings import Reading, read_recording
-from edge.trace import Trace
+from edge.traces import Trace, checks
 from tests.support import synthetic
 
 

@@ -1,9 +1,9 @@
 import pytest
 from msgspec.structs import replace
 
-from edge.compatibility import mismatch, window_s
 from edge.config import Config
 from edge.records import Method
+from edge.traces.compatibility import mismatch, window_s
 from tests.support import synthetic
 
 

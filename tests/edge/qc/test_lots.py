@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from edge import routine
+from edge.qc import controls, lots
 from edge.records import Result, Ticket, Verdict
 from tests.support import synthetic
 
@@ -27,7 +27,7 @@ def run(tea, coffee, claim="tea", **fields):
     ],
 )
 def test_a_lot_s_outcome(runs, outcome, reason):
-    found = routine.conformity(runs, 0.05)
+    found = lots.conformity(runs, 0.05)
     assert found.outcome == outcome
     assert reason in found.reason
 
@@ -37,7 +37,7 @@ def test_the_stated_rates_hold_however_repeats_depend_on_each_other(shared):
     """The worst case: the lot is coffee, and nothing ever speaks against tea."""
     rng = np.random.default_rng(0)
     p = np.where(rng.random((2000, 4)) < shared, rng.random((2000, 1)), rng.random((2000, 4)))
-    passed = [routine.conformity([run(1.0, x) for x in row], 0.05) for row in p.tolist()]
+    passed = [lots.conformity([run(1.0, x) for x in row], 0.05) for row in p.tolist()]
     assert np.mean([found.outcome == "pass" for found in passed]) <= passed[0].false_pass
 
 
@@ -49,5 +49,5 @@ def test_a_steady_standard_seldom_fails_and_an_aged_sensor_is_named():
         return run(0, 0, setup=setup, responses=tuple(responses))
 
     charts = [[standard() for _ in range(5)] for _ in range(300)]
-    assert sum(routine.judge_standard(standard(), c).outcome == "fail" for c in charts) <= 6
-    assert all("sensor 7 " in routine.judge_standard(standard(0.6), c).reason for c in charts)
+    assert sum(controls.judge_standard(standard(), c).outcome == "fail" for c in charts) <= 6
+    assert all("sensor 7 " in controls.judge_standard(standard(0.6), c).reason for c in charts)

@@ -1,0 +1,84 @@
+"""Blanks and standards: is the unit sound?"""
+
+import math
+from collections.abc import Sequence
+from statistics import fmean, stdev
+from typing import NamedTuple
+
+from edge.records import Outcome, Result, Setup
+
+REFERENCE_RUNS = 5
+_SIGMAS, _LEAST_SHARE, _LEAST_RESPONSE = 4.0, 0.1, 0.01
+
+
+class Finding(NamedTuple):
+    outcome: Outcome
+    reason: str
+
+
+def judge_blank(responses: Sequence[float], setup: Setup, limit: float) -> Finding:
+    worst = max(range(len(responses)), key=lambda n: abs(responses[n]))
+    moved = f"{setup.sensor(worst)} moved by {abs(responses[worst]):.1%}"
+    if abs(responses[worst]) > limit:
+        return Finding("fail", f"carry-over: {moved} in clean air, over the limit of {limit:.0%}")
+    return Finding("pass", f"no carry-over: at most, {moved}")
+
+
+def standard_name(result: Result) -> str:
+    return (result.ticket.sample or "standard").casefold()
+
+
+def by_standard(results: Sequence[Result]) -> dict[str, list[Result]]:
+    """The valid runs of each standard. A new name starts a new chart."""
+    runs: dict[str, list[Result]] = {}
+    for result in results:
+        if result.responses:
+            runs.setdefault(standard_name(result), []).append(result)
+    return runs
+
+
+def by_sensor(result: Result) -> dict[int, float]:
+    return dict(zip(result.setup.used if result.setup else (), result.responses, strict=False))
+
+
+def control_limits(earlier: Sequence[Result]) -> dict[int, tuple[float, float]]:
+    """Each sensor's centre and half-width, from the first runs of one standard."""
+    runs = [by_sensor(result) for result in earlier[:REFERENCE_RUNS]]
+    if len(runs) < REFERENCE_RUNS:
+        return {}
+    columns = {n: [run[n] for run in runs] for n in runs[0] if all(n in run for run in runs)}
+    centres = {n: fmean(values) for n, values in columns.items()}
+    # Five runs say little about one sensor's spread, so none is taken as steadier than the median.
+    shares = {n: stdev(columns[n]) / max(abs(centres[n]), _LEAST_RESPONSE) for n in columns}
+    typical = sorted(shares.values())[len(shares) // 2]
+    sigmas = _SIGMAS * math.sqrt(1 + 1 / REFERENCE_RUNS)
+    widths = {n: max(sigmas * max(shares[n], typical), _LEAST_SHARE) for n in columns}
+    return {n: (c, max(widths[n] * abs(c), _LEAST_RESPONSE)) for n, c in centres.items()}
+
+
+def deviations(result: Result, limits: dict[int, tuple[float, float]]) -> dict[int, float]:
+    """How much stronger each sensor's response is than its centre. The limits are at ±1."""
+    return {
+        n: (value - limits[n][0]) / math.copysign(limits[n][1], limits[n][0])
+        for n, value in by_sensor(result).items()
+        if n in limits
+    }
+
+
+def judge_standard(result: Result, earlier: Sequence[Result]) -> Finding:
+    if not (limits := control_limits(earlier)) or not result.setup:
+        count = 1 + len(earlier)
+        return Finding("inconclusive", f"run {count} of the {REFERENCE_RUNS} that set the limits")
+    now, off = by_sensor(result), deviations(result, limits)
+    out = sorted((n for n in off if abs(off[n]) > 1), key=lambda n: -abs(off[n]))
+    if not out:
+        return Finding("pass", "every sensor is within its limits")
+    if len(out) > len(off) / 2:
+        return Finding(
+            "fail", f"{len(out)} sensors are out of limits: check the standard and the flow"
+        )
+    names = result.setup.sensors
+    shares = [
+        f"sensor {n + 1} ({names[n]}) gives {now[n] / (limits[n][0] or 1):.0%}" for n in out[:4]
+    ]
+    return Finding("fail", f"{', '.join(shares)} of its usual response, and may be ageing")
