@@ -10,12 +10,14 @@ from edge.arrays import Floats
 from edge.jit import MATRIX, VECTOR, helper, kernel
 from edge.records import Method, Setup
 from edge.traces import Trace
+from edge.traces.onset import onset_s
 
 PAPER_FEATURES = ("max", "integral", "ema_0.005", "ema_0.05", "ema_0.5")
 _RATE_HZ = 10.0  # the smoothing factors are defined at this rate
 _EMA_ROWS = 400
 _LANES = 128  # readings taken side by side, enough to fill the vector units
-_BINS, _LOG_FROM = 10, 1000.0
+_BINS = 10
+_FOOT_S = 2.0  # before the onset, the fastest sensors have already stirred
 
 
 def paper_features(
@@ -40,20 +42,16 @@ def paper_features(
 def extract(trace: Trace, setup: Setup, method: Method, window_s: float) -> Floats:
     """The vector that `method` classifies, from a trace that has passed its checks.
 
-    The learned method uses only the first `window_s` after the injection.
+    The learned method uses only the first `window_s` after the response's onset.
     """
-    resistance = trace.used(setup).resistance(setup)
+    used = trace.used(setup)
     if method.name == "paper":
+        resistance = used.resistance(setup)
         return paper_features(resistance, baseline_s=setup.baseline_s, time_s=trace.time_s).ravel()
-    values, injection = _at_10_hz(resistance, setup.rate_hz, setup.baseline_s, trace.time_s)
-    ends = np.rint(_bin_ends_s(window_s) * _RATE_HZ).astype(int)
-    rows = np.minimum(injection + np.arange(ends[-1]), len(values) - 1)  # a file may end early
-    # This is the logarithm of the ratio, except that a raw signal may also cross zero.
-    log = np.arcsinh(values[rows] / values[:injection].mean(axis=0) * _LOG_FROM / 2) - np.log(
-        _LOG_FROM
-    )
-    starts = np.r_[0, ends[:-1]]
-    return np.asarray(np.add.reduceat(log, starts).T / (ends - starts)).ravel()
+    start_s = onset_s(trace, setup)
+    edges_s = start_s + np.r_[0, _bin_ends_s(window_s)]
+    levels = np.ascontiguousarray(used.log_ratio(setup, start_s - _FOOT_S))
+    return _bin_means(np.ascontiguousarray(trace.time_s), levels, edges_s).ravel()
 
 
 def feature_names(setup: Setup, method: Method, window_s: float) -> list[str]:
@@ -109,6 +107,30 @@ def _resample(time_s: Floats, values: Floats) -> Floats:
         weight = min(1.0, (t - time_s[after - 1]) / (time_s[after] - time_s[after - 1]))
         for c in range(values.shape[1]):
             out[row, c] = (1 - weight) * values[after - 1, c] + weight * values[after, c]
+    return out
+
+
+@kernel(VECTOR, MATRIX, VECTOR)
+def _bin_means(time_s: Floats, values: Floats, edges_s: Floats) -> Floats:
+    """(channels, bins): exact means of the line through the readings, whatever their rate.
+
+    Past its last reading, a trace stays level.
+    """
+    out = np.zeros((values.shape[1], len(edges_s) - 1))
+    row = 0
+    for n in range(len(edges_s) - 1):
+        t, width = edges_s[n], edges_s[n + 1] - edges_s[n]
+        while t < edges_s[n + 1]:
+            while row + 1 < len(time_s) and time_s[row + 1] <= t:
+                row += 1
+            after, stop, weight = row, edges_s[n + 1], 0.0
+            if row + 1 < len(time_s):
+                after, stop = row + 1, min(stop, time_s[row + 1])
+                weight = ((t + stop) / 2 - time_s[row]) / (time_s[after] - time_s[row])
+            for c in range(values.shape[1]):
+                level = (1 - weight) * values[row, c] + weight * values[after, c]
+                out[c, n] += level * (stop - t) / width
+            t = stop
     return out
 
 

@@ -122,6 +122,13 @@ def synthetic(heights=(0.5, 0.3, 0.8, 0.4), seed=0, rate_hz=5, seconds=100):
     return Trace(time_s, volts), Setup(origin="measured", sensors=sensors, signal="volts", **timing)
 
 
+def delayed(trace, late_s):
+    """The same recording with a later injection, so that its end is lost."""
+    rows = round(late_s / trace.time_s[1])
+    values = np.r_[trace.values[np.arange(rows) % 10], trace.values]
+    return Trace(trace.time_s, values[: len(trace.time_s)])
+
+
 def write_recording(path, *arguments, **options):
     trace, setup = synthetic(*arguments, **options)
     table = np.column_stack([trace.time_s, trace.values])

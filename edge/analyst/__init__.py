@@ -58,7 +58,7 @@ class Analyst:
         return self.guarantee.qualify(assessment)
 
     def looks_s(self, setup: Setup) -> list[float]:
-        """When to give a provisional verdict, in seconds after the injection."""
+        """When to give a provisional verdict, in seconds after the onset."""
         if self._config.method.name == "paper" or not setup.reaction_s or self.refusal(setup):
             return []
         looks = [round(share * setup.reaction_s, 1) for share in _LOOKS]
@@ -66,8 +66,6 @@ class Analyst:
 
     def glimpse(self, trace: Trace, setup: Setup, look_s: float) -> Assessment | None:
         """The looks share the level, so that together they err no more often than it allows."""
-        if self.problem(trace, setup):
-            return None
         x, level = self.shelf.features(trace, setup, look_s), self.guarantee.level / len(_LOOKS)
         assessment = self.shelf.library(look_s).assess(x, level)
         return (

@@ -54,7 +54,7 @@ class Shelf:
     def samples(self, windows: Sequence[float], *, keep: bool = True) -> list[Samples]:
         """The library for each window. A trace is decoded once for all of them."""
         rows, name = self._store.library, self._method.name
-        kinds = [name if name == "paper" else f"{name} {window:g}" for window in windows]
+        kinds = [name if name == "paper" else f"{name} {window:g} from onset" for window in windows]
         kinds = [f"{kind} without {self.without}" if self.without else kind for kind in kinds]
         members = rows.members(self._unit)
         vectors = [rows.vectors(kind, self._unit) for kind in kinds]

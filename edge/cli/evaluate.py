@@ -104,13 +104,12 @@ def _print(report: dict[str, Any]) -> None:
     table(["true \\ forced", *range(1, len(counts) + 1)], cells)
     if "by_time" in report:
         _columns(
-            {"seconds after injection": "{seconds:g}", "correct": "{accuracy:.1%}", **sets},
+            {"seconds after onset": "{seconds:g}", "correct": "{accuracy:.1%}", **sets},
             report["by_time"],
         )
         if (enough := report["shortest_s"]) < report["by_time"][-1]["seconds"]:
-            click.echo(
-                f"{enough:g} s is enough: set protocol.reaction_s = {enough:g} and purge_s = 0"
-            )
+            settings = f"protocol.reaction_s = {enough:g} and purge_s = {min(20, enough / 2):g}"
+            click.echo(f"{enough:g} s is enough: set {settings}, which leaves room for a late hand")
         else:
             click.echo("a shorter recording would give worse answers")
 

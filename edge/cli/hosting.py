@@ -55,6 +55,8 @@ def hosted(home: Home, hardware: Hardware) -> Iterator[tuple["Service", "Bench |
                     ticket = news.ticket or Ticket()
                     usual = {"blank": "air", "standard": "standard"}.get(ticket.kind)
                     bench.odour = hardware.odour or news.label or ticket.expected or usual
+                    named = ticket.kind == "sample" and ticket.sample
+                    bench.drum = f"{ticket.lot} {ticket.sample}" if named else None
 
             service.listeners.append(hand_over)
         with ExitStack() as stack:

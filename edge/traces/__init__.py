@@ -14,6 +14,7 @@ from edge.records import Setup
 MAX_VALUES = 4_000_000  # 16 sensors at 10 Hz for over six hours
 _HEADER = struct.Struct("<4sIII")  # format, rows, columns, levels
 _FORMAT = b"ENT1"
+_LOG_FROM = 1000.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +24,10 @@ class Trace:
 
     def used(self, setup: Setup) -> "Trace":
         return Trace(self.time_s, self.values[:, setup.used]) if setup.without else self
+
+    def until(self, end_s: float) -> "Trace":
+        rows = int(np.searchsorted(self.time_s, end_s, side="right"))
+        return Trace(self.time_s[:rows], self.values[:rows])
 
     def resistance(self, setup: Setup) -> Floats:
         """Rs, up to a factor for each sensor, with lost readings bridged. For checked traces."""
@@ -37,6 +42,17 @@ class Trace:
         """Eq. 8: (Rs - R0) / R0."""
         resistance = self.resistance(setup)
         return np.asarray(resistance / resistance[self.time_s < setup.baseline_s].mean(axis=0) - 1)
+
+    def log_ratio(self, setup: Setup, clean_until_s: float | None = None) -> Floats:
+        """log(Rs / R0), except that a raw signal may also cross zero.
+
+        R0 is the mean over one baseline's length, up to `clean_until_s` or else the cue.
+        """
+        end_s = setup.baseline_s if clean_until_s is None else clean_until_s
+        first, stop = np.searchsorted(self.time_s, [end_s - setup.baseline_s, end_s])
+        resistance = self.resistance(setup)
+        clean = resistance[max(0, min(first, stop - 1)) : max(1, stop)].mean(axis=0)
+        return np.asarray(np.arcsinh(resistance / clean * _LOG_FROM / 2) - np.log(_LOG_FROM))
 
     def pack(self) -> bytes:
         """Converters give few distinct values, and neighbours in time are near in rank."""

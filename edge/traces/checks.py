@@ -7,12 +7,13 @@ import numpy as np
 from edge.arrays import Bools, Floats
 from edge.records import Setup
 from edge.traces import Trace
+from edge.traces.onset import allowance_s, onset_s
 
 OPEN_V = 0.002
 SATURATED = 0.99  # of the ceiling
 _GAP_S, _GAP_PERIODS, _LOST_SHARE = 0.5, 2.5, 0.05
 _UNSTEADY, _UNSTEADY_SHARE = 0.03, 0.2  # of R0, and of the sensor's own response
-_LATE_S = 20.0  # half of the window that the EMA features see
+_RISE_S = 5.0  # for a response to show
 _NAMED = 4
 
 
@@ -22,8 +23,8 @@ def problem(
     """The first thing wrong with the trace, naming the sensor and the cause."""
     if (found := unusable(trace, setup)) or not setup.checked:
         return found
-    trace = trace.used(setup)
-    found = next(_gaps(trace, setup), None) or next(_out_of_range(trace, setup, margin=True), None)
+    used = trace.used(setup)
+    found = next(_gaps(used, setup), None) or next(_out_of_range(used, setup, margin=True), None)
     return found if found or blank else next(_implausible(trace, setup, min_response), None)
 
 
@@ -64,10 +65,9 @@ def is_steady(time_s: Floats, volts: Floats, circuit_v: float, limit_per_min: fl
 
 def _implausible(trace: Trace, setup: Setup, min_response: float) -> Iterator[str]:
     """Later checks rely on the earlier ones having passed."""
-    before = int((trace.time_s < setup.baseline_s).sum())
-    response = trace.response(setup)
+    response = trace.used(setup).response(setup)
     yield from _stuck(response, setup)
-    yield from _misbehaving(trace.time_s, response, before, setup, min_response)
+    yield from _misbehaving(trace, response, setup, min_response)
 
 
 def _blame(setup: Setup, guilty: Bools, cause: str) -> Iterator[str]:
@@ -128,8 +128,9 @@ def _stuck(response: Floats, setup: Setup) -> Iterator[str]:
 
 
 def _misbehaving(
-    time_s: Floats, response: Floats, before: int, setup: Setup, min_response: float
+    trace: Trace, response: Floats, setup: Setup, min_response: float
 ) -> Iterator[str]:
+    before = int((trace.time_s < setup.baseline_s).sum())
     noise = np.diff(response, axis=0).std(axis=0) / np.sqrt(2)
     block = max(1, before // 10)  # means of blocks, so that one noisy reading proves nothing
     skip = before % block
@@ -149,9 +150,11 @@ def _misbehaving(
     if not responds.any():
         yield f"no sensor responded by {min_response:.0%}: the injection was missed"
     if setup.injection == "syringe":
-        in_time = time_s[before::block][: len(after)] <= setup.baseline_s + _LATE_S
-        if np.abs(after[in_time]).max() < max(min_response / 2, peak.max() / 10):
-            yield f"no response within {_LATE_S:g} s of the cue: the injection was missed or late"
+        late_s = allowance_s(setup)
+        in_time = trace.time_s[before::block][: len(after)] <= setup.baseline_s + late_s + _RISE_S
+        weak = np.abs(after[in_time]).max() < max(min_response / 2, peak.max() / 10)
+        if weak or onset_s(trace, setup) > setup.baseline_s + late_s:
+            yield f"no response within {late_s:.0f} s of the cue: the injection was missed or late"
 
     liveliness = response.std(axis=0) / noise
     if np.median(liveliness) > 5:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from edge.records import Method, Setup
+from edge.traces.onset import allowance_s
 
 _HAND_STOPPED = 1.25  # files may differ in length by this factor
 
@@ -22,13 +23,18 @@ def mismatch(library: Sequence[Setup], new: Setup, method: Method) -> str | None
 
 
 def window_s(setups: Sequence[Setup]) -> float:
-    """The seconds after injection in which all of these did the same thing."""
+    """The seconds after the onset in which all of these did the same thing."""
     first = setups[0]
     reactions = {setup.reaction_s for setup in setups if setup.reaction_s is not None}
     alike = all(abs(setup.duration_s / first.duration_s - 1) < 0.02 for setup in setups)
     if not reactions or (alike and len(reactions) == 1):
-        return round(first.duration_s - first.baseline_s, 1)
-    return round(min(*reactions, *(setup.duration_s - setup.baseline_s for setup in setups)), 1)
+        return _span_s(first)
+    return min(*reactions, *map(_span_s, setups))
+
+
+def _span_s(setup: Setup) -> float:
+    """What a recording holds after its onset, even with a late hand."""
+    return round(setup.duration_s - setup.baseline_s - allowance_s(setup), 1)
 
 
 def _facts(library: Setup, new: Setup, cuts: bool) -> dict[str, list[object]]:

@@ -6,10 +6,12 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
+from msgspec.structs import replace
 
 from edge.config import Config
 from edge.records import Phase
 from edge.traces import Trace, checks
+from edge.traces.onset import allowance_s, onset_s
 from hal import Air, Frame, Rig, Signal, Weather
 
 _CUE_S = 5.0
@@ -26,6 +28,7 @@ class Run:
 
     frames: list[Frame] = field(default_factory=list)
     abort: threading.Event = field(default_factory=threading.Event)
+    without: tuple[int, ...] = ()  # sensors that are not to be believed
     failure: str = ""
     weather: Weather | None = None
     hint: Signal | None = None  # a provisional verdict, for the hardware thread to show
@@ -70,6 +73,10 @@ class Cycle:
                 (Phase.REACTION, protocol.reaction_s - inject_s, Air.STILL, Signal.BUSY),
                 (Phase.PURGE, protocol.purge_s, Air.CLEAN, Signal.BUSY),
             ):
+                if phase is Phase.PURGE:
+                    late_s = min(self._lateness_s(run), seconds)
+                    self._record(run, end_s := end_s + late_s)
+                    seconds -= late_s
                 if seconds:
                     end_s += seconds
                     self._enter(phase, seconds, air, signal)
@@ -87,6 +94,16 @@ class Cycle:
             self.has_read = True
         finally:
             self._rig.sampler.stop()
+
+    def _lateness_s(self, run: Run) -> float:
+        """A late sample gets its whole reaction, and the recorded purge is that much shorter."""
+        setup, trace = replace(self._config.setup(), without=run.without), run.trace()
+        as_published = "paper" in (self._config.method.name, self._config.protocol.preset)
+        if as_published or setup.injection == "pump" or not trace:
+            return 0.0
+        if checks.unusable(trace, setup):  # the checks will say why
+            return 0.0
+        return min(max(onset_s(trace, setup) - setup.baseline_s, 0.0), allowance_s(setup))
 
     def _enter(self, phase: Phase, seconds: float, air: Air, signal: Signal) -> None:
         self._rig.flow.set(air)

@@ -17,6 +17,7 @@ from edge.records import (
     Verdict,
     new_id,
 )
+from edge.traces.onset import onset_s
 from edge.unit.cycle import Run
 from hal import Signal
 
@@ -29,9 +30,9 @@ class Job:
     def __init__(
         self, order: Command, unit: str, setup: Setup, analyst: Analyst, controls: Controls
     ) -> None:
-        self.id, self.run = new_id(), Run()
         self._unit, self._analyst, self._controls = unit, analyst, controls
         self._setup, self._ticket = analyst.current(setup), order.ticket or Ticket()
+        self.id, self.run = new_id(), Run(without=self._setup.without)
         if order.action == "teach":
             self._ticket = replace(self._ticket, kind="training", expected=order.label)
         self._specimen = order.specimen or self._ticket.lot
@@ -82,13 +83,16 @@ class Job:
         """A provisional verdict, if one has fallen due. It never changes the final one."""
         frames = self.run.frames
         elapsed_s = frames[-1].time_s - frames[0].time_s - self._setup.baseline_s if frames else 0
-        due = [look_s for look_s in self._looks_s if look_s <= elapsed_s]
-        if not (due and (trace := self.run.trace())):
+        if not (self._looks_s and self._looks_s[0] <= elapsed_s and (trace := self.run.trace())):
+            return None
+        setup = self._analyst.current(self._setup)
+        if self._analyst.problem(trace, setup):  # perhaps only because the hand is late
+            return None
+        elapsed_s = trace.time_s[-1] - onset_s(trace, setup)
+        if not (due := [look_s for look_s in self._looks_s if look_s <= elapsed_s]):
             return None
         del self._looks_s[: len(due)]
-        if not (
-            assessment := self._analyst.glimpse(trace, self._analyst.current(self._setup), due[-1])
-        ):
+        if not (assessment := self._analyst.glimpse(trace, setup, due[-1])):
             return None
         self.run.hint = Signal.LIKELY if assessment.verdict is Verdict.IDENTIFIED else Signal.UNSURE
         return Provisional(**asdict(assessment), id=self.id, after_s=due[-1])

@@ -19,9 +19,13 @@ if TYPE_CHECKING:
     from hal.sim.daqmx import EmulatedDaq
 
 
+_USUALLY_LATE_S, _PUSH_S = 2.0, (0.7, 1.5)
+
+
 class Bench:
     """The rig and its operator, who injects `odour` (or any ginseng) and makes `presses`.
 
+    The operator is as late and as uneven as a person, unless `late_s` says how late.
     To break a sensor, put a function from true to faulty volts in `broken`.
     """
 
@@ -38,6 +42,8 @@ class Bench:
     ) -> None:
         self.clock, self.pins = clock, MockFactory()
         self.odour: str | None = None
+        self.drum: str | None = None
+        self.late_s: float | None = None
         self.presses = 0
         self.broken: dict[int, Callable[[float], float]] = {}
         self.buses: list[EmulatedBus] = []
@@ -92,8 +98,16 @@ class Bench:
         if self._playback:
             self._playback.watch(signal)
         elif signal is (Signal.INJECT if self._by_syringe else Signal.PREPARE):
-            odour = self.odour or str(self._rng.choice(GINSENGS))
-            self.chamber.offer(odour, by_syringe=self._by_syringe)
+            self._offer()
         if self.presses and signal not in (*MEASURING, Signal.WARMING, Signal.FAULT):
             self.presses -= 1
             self.press()
+
+    def _offer(self) -> None:
+        sample = self.chamber.sample(self.odour or str(self._rng.choice(GINSENGS)), self.drum)
+        if not self._by_syringe:
+            self.chamber.connect(sample)
+            return
+        late_s = _USUALLY_LATE_S * self._rng.lognormal(0, 0.5)
+        at_s = self.clock.now() + (late_s if self.late_s is None else self.late_s)
+        self.chamber.inject(sample, at_s, self._rng.uniform(*_PUSH_S))

@@ -21,7 +21,7 @@ def test_simulated_ginsengs_overlap_as_real_ones_do():
         record(range(-360, 0, 20))
         air = Air.STILL
         volts = record(range(0, 20, 2))
-        chamber.offer(name, by_syringe=True)
+        chamber.inject(chamber.sample(name), now + 20, 1)
         volts += record(range(20, 220, 2))
         rows.append(paper_features(5 / np.array(volts) - 1, rate_hz=0.5).ravel())
     ids = [str(n) for n in range(len(rows))]

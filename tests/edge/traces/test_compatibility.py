@@ -30,4 +30,4 @@ def test_only_the_learned_method_can_shorten_its_protocol():
     assert mismatch([full], short, Method()) is None
     assert "reaction_s is 60" in mismatch([full], short, Method("paper"))
     assert "reaction_s is 200" in mismatch([short], full, Method())
-    assert (window_s([full, full]), window_s([full, short])) == (320, 60)
+    assert (window_s([full, full]), window_s([full, short])) == (300, 40)

@@ -77,3 +77,12 @@ def test_pumps_go_off_on_every_way_out(backend, phase, way_out):
         with pytest.raises(way_out):
             Cycle(wired.rig, settings, interfere).measure(run)
         assert wired.bench.air() is Air.STILL
+
+
+def test_a_late_sample_gets_its_whole_reaction():
+    settings = configured(purge_s=30)
+    with open_rig(settings, sim=True, seed=0) as wired:
+        wired.bench.late_s = 12
+        seen, trace = timeline(settings, wired)
+    assert seen[Phase.PURGE][0] - seen[Phase.INJECT][0] == pytest.approx(12 + 40, abs=1)
+    assert len(trace.time_s) == 180
