@@ -1,0 +1,91 @@
+"""What is stored of a run."""
+
+from enum import StrEnum, auto
+from typing import Literal
+
+from msgspec import Struct, field
+
+from edge.records.setup import Setup
+from edge.records.values import Count, Fraction, Label, Name, Sha256
+
+Outcome = Literal["pass", "fail", "inconclusive"]
+Kind = Literal["sample", "training", "blank", "standard"]
+
+
+class Verdict(StrEnum):
+    IDENTIFIED = auto()
+    AMBIGUOUS = auto()
+    UNKNOWN = auto()
+    INVALID = auto()
+    UNCLASSIFIED = auto()
+
+
+class Ticket(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """What is said about a run before it starts."""
+
+    id: Name | None = None  # on the worklist
+    kind: Kind = "sample"
+    sample: Label | None = None
+    lot: Label | None = None
+    operator: Label | None = None
+    expected: Label | None = None  # for training, the label to learn
+
+
+class Change(Struct, frozen=True):
+    time: str
+    who: str
+    what: str
+    why: str = ""
+
+
+class Neighbour(Struct, frozen=True):
+    id: str
+    label: str
+    distance: float
+
+
+class Assessment(Struct, frozen=True, kw_only=True):
+    """What a sample is, and how far to trust that."""
+
+    verdict: Verdict
+    reason: str = ""
+    label: Label | None = None  # the forced prediction, whatever the verdict
+    prediction_set: tuple[Label, ...] = ()
+    p_values: dict[str, Fraction] = field(default_factory=dict)
+    confidence: Fraction | None = None
+    credibility: Fraction | None = None
+    significance: Fraction = 0.1
+    novelty_p: Fraction | None = None
+    neighbours: tuple[Neighbour, ...] = ()
+    notes: tuple[str, ...] = ()
+    drift: bool = False  # the library has gone stale, so the error rate is in doubt
+    method: str = ""
+    library: str = ""  # a fingerprint of the samples and labels that were used
+    library_size: Count = 0
+
+
+class Result(Assessment, frozen=True, kw_only=True):
+    """An assessment with its provenance. Each later change raises its revision."""
+
+    version: Literal[1] = 1
+    id: Name
+    unit: Name
+    sequence: Count = 0  # its place among the unit's records
+    revision: Count = 0
+    time: str = ""  # UTC, for people to read; nothing is ordered by it
+    clock_synced: bool | None = None
+    software: str = ""
+    source: str = ""  # the file that it was imported from
+    taught: Label | None = None  # the true label, which puts it in the library
+    specimen: Label | None = None
+    ticket: Ticket = Ticket()
+    outcome: Outcome | None = None  # of a blank, a standard, or a sample with an expected class
+    outcome_reason: str = ""
+    responses: tuple[float, ...] = ()  # of a blank or a standard: each sensor's peak
+    flags: tuple[str, ...] = ()  # failed controls that put it in doubt
+    temperature_c: float | None = None
+    humidity_pct: float | None = None
+    history: tuple[Change, ...] = ()
+    earlier: tuple[Assessment, ...] = ()  # from before it was classified again
+    setup: Setup | None = None
+    trace_sha256: Sha256 | None = None

@@ -1,0 +1,53 @@
+"""How a trace is recorded, and how it is judged."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from edge.records.values import Count, Label, Level, Seconds
+
+SignalKind = Literal["volts", "ohms", "raw"]
+UNITS = {"volts": "V", "ohms": "ohm", "raw": "raw"}  # as in a column named "TGS800 (V)"
+
+
+class Setup(Struct, frozen=True, kw_only=True):
+    """How a trace was recorded. What a file cannot tell is None."""
+
+    origin: Literal["measured", "simulated", "replayed", "file"]
+    sensors: Annotated[tuple[Label, ...], Meta(min_length=1, max_length=256)]
+    signal: SignalKind
+    rate_hz: Annotated[float, Meta(gt=0)]
+    baseline_s: Seconds
+    duration_s: Seconds
+    reaction_s: Seconds | None = None
+    injection: Literal["syringe", "pump"] | None = None
+    pump_s: Seconds | None = None
+    circuit_v: float = 5.0
+    ceiling_v: float = 5.0  # the highest voltage that the converter reports truly
+    columns: str | None = None  # a file's sensor columns, as in --channels
+
+    checked: bool = True  # False for files that only had to be computable
+    without: tuple[Count, ...] = ()  # sensors that are recorded but not used, from 1
+
+    @property
+    def used(self) -> list[int]:
+        return [n for n in range(len(self.sensors)) if n + 1 not in self.without]
+
+    def sensor(self, position: int) -> str:
+        """The name of one of those in use."""
+        return f"sensor {self.used[position] + 1} ({self.sensors[self.used[position]]})"
+
+
+class Method(Struct, frozen=True):
+    name: Literal["learned", "paper"] = "learned"
+    k: Annotated[int, Meta(ge=1, le=100)] | None = None
+    significance: Level = 0.1
+    novelty: Level = 0.05
+    per_class: bool = False
+
+    @property
+    def neighbours(self) -> int:
+        return self.k or (1 if self.name == "paper" else 2)
+
+    def __str__(self) -> str:
+        return f"{self.name}, k={self.neighbours}{', per class' * self.per_class}"
