@@ -1,5 +1,7 @@
 """Notice that a library has gone stale, and keep the error rate in hand when it has."""
 
+from collections.abc import Iterable
+
 import numpy as np
 from msgspec import Struct, field
 
@@ -54,6 +56,13 @@ class Watch(Struct):
 def adapt(shift: float, significance: float, erred: bool) -> float:
     """Adaptive conformal inference: each error tightens the level, and each success eases it."""
     return min(shift + _STEP * (significance - erred), _CREDIT)
+
+
+def shift_after(errors: Iterable[bool], significance: float) -> float:
+    shift = 0.0
+    for erred in errors:
+        shift = adapt(shift, significance, erred)
+    return shift
 
 
 def level(shift: float, significance: float) -> float:

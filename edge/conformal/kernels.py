@@ -187,6 +187,31 @@ def neighbours(distances: Floats, y: Ints, classes: int, k: int) -> tuple[Floats
     return near, scores
 
 
+@kernel(MATRIX, int64[::1], int64, int64)
+def nearest_by_class(distances: Floats, y: Ints, classes: int, k: int) -> tuple[Floats, Ints]:
+    """For each row of `distances`: the mean distance to each class's k nearest, and their rows.
+
+    In a class with fewer than k, the nearest stands in for the missing ones.
+    """
+    mean = np.zeros((len(distances), classes))
+    rows = np.zeros((len(distances), classes, k), dtype=np.int64)
+    for s in range(len(distances)):
+        near = np.full((classes, k), np.inf)
+        for i in range(len(y)):
+            c, at = y[i], k - 1
+            if distances[s, i] < near[c, at]:
+                while at > 0 and near[c, at - 1] > distances[s, i]:
+                    near[c, at], rows[s, c, at] = near[c, at - 1], rows[s, c, at - 1]
+                    at -= 1
+                near[c, at], rows[s, c, at] = distances[s, i], i
+        for c in range(classes):
+            for j in range(k):
+                found = j if near[c, j] < np.inf else 0
+                mean[s, c] += near[c, found] / k
+                rows[s, c, j] = rows[s, c, found]
+    return mean, rows
+
+
 @kernel(float64[:, :, ::1], VECTOR)
 def joined_scores(near: Floats, distance: Floats) -> tuple[Floats, Floats]:
     """Each sample's score once a new one joins at `distance`, with its label and with another."""

@@ -1,58 +1,21 @@
 """A library of known samples, and the verdict that it gives on a new one."""
 
 import hashlib
-import math
 from collections.abc import Iterator
+from functools import cached_property
 
 from msgspec.structs import replace
 
 from edge.arrays import Floats
+from edge.conformal import untaught
 from edge.conformal.learned import LearnedModel
-from edge.conformal.model import Prediction, Samples
+from edge.conformal.model import Samples
 from edge.conformal.paper import PaperModel
-from edge.records import Assessment, Method, Neighbour, Verdict
+from edge.conformal.verdicts import fit, judge, samples_needed
+from edge.records import Assessment, Cause, Doubt, Method, Neighbour, Untaught, Verdict
 
 _NEIGHBOURS = 5
 _FEW_SPECIMENS = 3
-
-
-def fit(samples: Samples, method: Method) -> PaperModel | LearnedModel:
-    if method.name == "paper" or len(samples) < 2:  # one sample has nothing to teach a distance
-        return PaperModel(samples, method.neighbours)
-    return LearnedModel(samples, method.neighbours, method.per_class)
-
-
-def samples_needed(level: float) -> int:
-    """The smallest p-value is 1/(n + 1), so a smaller library can rule out nothing."""
-    return math.ceil(1 / level - 1e-9) - 1
-
-
-def judge(prediction: Prediction, method: Method, level: float) -> tuple[Verdict, str]:
-    """The verdict at this level, and its reason in plain words."""
-    size = prediction.size
-    if size < (needed := samples_needed(method.significance)):
-        return Verdict.UNCLASSIFIED, (
-            f"the library has {size} samples, and needs {needed} to rule out a label at "
-            f"significance {method.significance:g}: teach {needed - size} more"
-        )
-    if prediction.novelty_p <= method.novelty:
-        return (
-            Verdict.UNKNOWN,
-            "it is farther from the library than its samples are from each other",
-        )
-    if size < (needed := samples_needed(method.novelty)) and prediction.novelty_p < 1.5 / (
-        size + 1
-    ):
-        return Verdict.UNCLASSIFIED, (
-            f"it is stranger than all {size} samples of the library, which needs {needed} to call "
-            f"an odour unknown: teach {needed - size} more"
-        )
-    # An empty set befalls a genuine sample as often as the level allows, so it is no unknown
-    # odour. Adding the forced label can only lower the error rate.
-    *others, last = dict.fromkeys([prediction.forced, *prediction.region(level)])
-    if others:
-        return Verdict.AMBIGUOUS, f"it could be {', '.join(others)} or {last}"
-    return Verdict.IDENTIFIED, ""
 
 
 class Library:
@@ -61,6 +24,8 @@ class Library:
         self.fingerprint = _fingerprint(samples)
         self._model: PaperModel | LearnedModel | None = None
         self._specimens = samples.specimen_counts()
+        self._enough = samples_needed(method.significance) if method.per_class else _FEW_SPECIMENS
+        self._undertaught = tuple(sorted(c for c, n in self._specimens.items() if n < self._enough))
 
     @property
     def model(self) -> PaperModel | LearnedModel | None:
@@ -103,7 +68,7 @@ class Library:
         prediction, samples = self.model.predict(x), self.samples
         verdict, reason = judge(prediction, self.method, level)
         region = prediction.region(level)
-        return replace(
+        assessment = replace(
             self.declined(verdict, reason),
             label=prediction.forced,
             prediction_set=region,
@@ -112,32 +77,41 @@ class Library:
             credibility=prediction.credibility,
             significance=level,
             novelty_p=prediction.novelty_p,
-            notes=tuple(self._notes(verdict, prediction.forced, region)),
+            typicality=dict(zip(prediction.classes, prediction.typicality, strict=True)),
+            undertaught=self._undertaught,
             neighbours=tuple(
                 Neighbour(samples.ids[n], samples.labels[n], float(prediction.distances[n]))
                 for n in prediction.nearest(_NEIGHBOURS)
             ),
         )
+        return assessment.doubting(*self._doubts(verdict, prediction.forced, region))
 
-    def _notes(self, verdict: Verdict, forced: str, region: tuple[str, ...]) -> Iterator[str]:
-        if verdict not in (Verdict.IDENTIFIED, Verdict.AMBIGUOUS):
-            return
+    def answer(self, x: Floats, level: float | None = None) -> Assessment:
+        """An assessment that someone will act on, so it says how often foreign material passes."""
+        assessment = self.assess(x, level)
+        if assessment.verdict is Verdict.UNCLASSIFIED:
+            return assessment
+        return replace(assessment, untaught=self.untaught)
+
+    @cached_property
+    def untaught(self) -> Untaught | None:
+        return untaught.summary(untaught.study(self.samples, self.method))
+
+    def _doubts(self, verdict: Verdict, forced: str, region: tuple[str, ...]) -> Iterator[Doubt]:
         method, counts = self.method, self._specimens
-        if not region:
-            yield f"it is not a typical {forced}, but no other label fits better"
+        if verdict is Verdict.UNCLASSIFIED:
+            return
+        if verdict is Verdict.IDENTIFIED and not region:
+            yield Doubt(Cause.EMPTY_SET, {"label": forced})
         if len(self.samples) < (needed := samples_needed(method.novelty)):
-            yield f"the library needs {needed} samples to recognise an unknown odour"
-        needed = samples_needed(method.significance)
-        enough = needed if method.per_class else _FEW_SPECIMENS
-        if few := sorted(label for label in counts if counts[label] < enough):
-            named = ", ".join(
-                f"{c} has {counts[c]}" for c in sorted(few, key=lambda c: c != forced)[:3]
-            )
-            yield f"too few specimens to promise an error rate: a class needs {enough}, and {named}"
-        elif counts.total() < needed:
-            yield f"too few specimens to promise an error rate: {counts.total()} of {needed}"
+            yield Doubt(Cause.SMALL_LIBRARY, {"needed": needed})
+        if verdict is not Verdict.UNKNOWN and forced in self._undertaught:
+            facts: dict[str, str | int] = {"label": forced, "count": counts[forced]}
+            yield Doubt(Cause.THIN_CLASS, facts | {"needed": self._enough})
+        elif counts.total() < (needed := samples_needed(method.significance)):
+            yield Doubt(Cause.THIN_LIBRARY, {"count": counts.total(), "needed": needed})
         elif method.name == "paper" and counts.total() < len(self.samples):
-            yield "the paper's method ignores repeats of a specimen, so its error rate may not hold"
+            yield Doubt(Cause.REPEATS_IGNORED)
 
 
 def _fingerprint(samples: Samples) -> str:

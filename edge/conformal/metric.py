@@ -18,7 +18,8 @@ class Metric:
         """`rows` are sorted by class."""
         step = 1 + (len(rows) - 1) // _MOST_ROWS
         rows, codes, specimens = rows[::step], codes[::step].copy(), specimens[::step].copy()
-        z = rows - rows.mean(axis=0)
+        self._centre = rows.mean(axis=0)
+        z = rows - self._centre
         self._scale = np.sqrt(np.einsum("ij,ij->j", z, z) / len(z))
         self._scale[self._scale < 1e-9] = 1.0
         z /= self._scale
@@ -43,12 +44,23 @@ class Metric:
             towards.T @ np.linalg.pinv(towards @ apart.T, rcond=1e-10, hermitian=True) @ towards
         )
         self._core = _REST**2 * whiten + (1 - _REST**2) * between
-        self._beyond = _REST**2 / ridge
+        self._ridge = ridge
+        self._whole = np.linalg.inv(z.T @ z / len(z) + ridge * np.eye(len(scatter)))
 
     def weigh(self, rows: Floats) -> Floats:
+        return self._times(rows, self._core, _REST**2 / self._ridge)
+
+    def remoteness(self, rows: Floats) -> Floats:
+        """The Mahalanobis distance from the whole library, whatever its labels."""
+        steps = rows - self._centre
+        squares = (self._times(steps, self._whole, 1 / self._ridge) * steps).sum(axis=-1)
+        return np.asarray(np.sqrt(np.abs(squares)))
+
+    def _times(self, rows: Floats, core: Floats, beyond: float) -> Floats:
+        """`beyond` is the weight of the directions outside the samples' span."""
         z = rows / self._scale
         if self._basis is None:
-            return np.asarray(z @ self._core / self._scale)
+            return np.asarray(z @ core / self._scale)
         inside = z @ self._basis
-        weighed = (inside @ self._core - self._beyond * inside) @ self._basis.T + self._beyond * z
+        weighed = (inside @ core - beyond * inside) @ self._basis.T + beyond * z
         return np.asarray(weighed / self._scale)

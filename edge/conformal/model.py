@@ -1,8 +1,10 @@
 """What every method takes and gives."""
 
+import random
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import zip_longest
 from typing import Self
 
 from edge.arrays import Floats, Ints
@@ -33,6 +35,25 @@ class Samples:
             groups.setdefault(specimen, []).append(row)
         return list(groups.values())
 
+    def thinned(self, most: int) -> Self:
+        """About `most` samples at most: whole specimens, from each class in turn."""
+        if len(self) <= most:
+            return self
+        by_class: dict[str, list[list[int]]] = {}
+        for rows in self.separable().by_specimen():
+            by_class.setdefault(self.labels[rows[0]], []).append(rows)
+        rng = random.Random(0)
+        for groups in by_class.values():
+            rng.shuffle(groups)
+        # With very many classes, some are passed over, so that the others keep a few specimens.
+        chosen = list(by_class.values())[:: 1 + len(by_class) * 10 // most]
+        kept: list[int] = []
+        for turn in zip_longest(*chosen, fillvalue=list[int]()):
+            kept += [row for rows in turn for row in rows[: most // 10]]
+            if len(kept) >= most:
+                break
+        return self.take(sorted(kept))
+
     def specimen_counts(self) -> Counter[str]:
         return Counter(label for label, _ in set(zip(self.labels, self.specimens, strict=True)))
 
@@ -51,10 +72,23 @@ class Prediction:
     p_values: list[float]  # by class
     scores: list[float]  # the sample's nonconformity, by class
     novelty_p: float
+    typicality: list[float]  # by class
     distances: Floats  # to each library sample
     codes: Ints  # each library sample's class
     size: int  # of the library
     by_score: bool = False  # p-values that are calibrated class by class do not rank the classes
+    must_be_typical: bool = False
+
+    def tested(self, typical_p: Floats) -> Self:
+        """With a test of how typical the sample is of its forced label.
+
+        Nothing fits better than that label, so it is ruled out only if it fails this test too.
+        A p-value that is raised stays valid.
+        """
+        code, p_values = self.classes.index(self.forced), self.p_values.copy()
+        novelty_p = float(typical_p[code])
+        p_values[code] = max(p_values[code], novelty_p) if len(p_values) > 1 else novelty_p
+        return replace(self, p_values=p_values, novelty_p=novelty_p, must_be_typical=True)
 
     @property
     def forced(self) -> str:
@@ -68,16 +102,17 @@ class Prediction:
         return self.classes[min(best, key=self._nearest_of) if len(best) > 1 else best[0]]
 
     @property
-    def confidence(self) -> float:
+    def confidence(self) -> float | None:
+        """None where there is no other label to rule out."""
         others = dict(zip(self.classes, self.p_values, strict=True))
         del others[self.forced]
-        return 1 - max(others.values(), default=0.0)
+        return 1 - max(others.values()) if others else None
 
     @property
     def credibility(self) -> float:
-        return (
-            self.p_values[self.classes.index(self.forced)] if self.by_score else max(self.p_values)
-        )
+        if self.must_be_typical or len(self.classes) == 1:
+            return self.novelty_p
+        return max(self.p_values)
 
     def region(self, significance: float) -> tuple[str, ...]:
         """Eq. 1: the labels that cannot be ruled out, the likeliest first."""

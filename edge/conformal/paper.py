@@ -4,9 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from edge.arrays import Floats
+from edge.arrays import Floats, Ints
+from edge.conformal import kernels
 from edge.conformal.knn import ConformalKNN
 from edge.conformal.model import Prediction, Samples
+from edge.conformal.typicality import Yardstick
 
 
 class PaperModel:
@@ -32,8 +34,16 @@ class PaperModel:
         stranger, size = int(np.count_nonzero(self._knn.nearest >= distances.min())), len(distances)
         classes, codes = self._knn.classes_.tolist(), self._knn.codes.copy()
         novelty_p = (1 + stranger) / (1 + size)
+        typicality = self._typicality(distances, codes)
         return Prediction(
-            classes, p_values.tolist(), scores.tolist(), novelty_p, distances, codes, size
+            classes,
+            p_values.tolist(),
+            scores.tolist(),
+            novelty_p,
+            typicality,
+            distances,
+            codes,
+            size,
         )
 
     def leave_one_out(self) -> Iterator[Prediction]:
@@ -43,7 +53,7 @@ class PaperModel:
         novelty = ((n - np.searchsorted(np.sort(nearest), nearest)) / n).tolist()
         for row, (p, scores, distances) in enumerate(self._knn.leave_one_out()):
             yield Prediction(
-                classes, p.tolist(), scores.tolist(), novelty[row], distances, codes, n - 1
+                classes, p.tolist(), scores.tolist(), novelty[row], [], distances, codes, n - 1
             )
 
     def learn(self, x: Floats, label: str) -> None:
@@ -58,6 +68,12 @@ class PaperModel:
         del self._labels[index]
         self._library_range[:, touched] = _range(self._rows[:, touched])
         self._knn.forget(index)
+
+    def _typicality(self, distances: Floats, codes: Ints) -> list[float]:
+        to_class = kernels.nearest_by_class(distances[None], codes, len(self._knn.classes_), 1)[0]
+        nearest = np.minimum(self._knn.nearest, 1e100)  # a lone sample has no neighbour
+        yardstick = Yardstick(np.log(nearest + 1e-9), np.ones(len(codes)))
+        return [*map(float, yardstick.extended_p(np.log(to_class[0] + 1e-9)))]
 
     def _rescale(self, low_high: Floats) -> None:
         self._scaled_for = low_high.copy()

@@ -10,9 +10,9 @@ from msgspec import Struct
 
 from edge.conformal import drift
 from edge.conformal.learned import LearnedModel
-from edge.conformal.library import fit, judge
 from edge.conformal.model import Prediction, Samples
 from edge.conformal.paper import PaperModel
+from edge.conformal.verdicts import fit, judge
 from edge.errors import EnoseError
 from edge.records import Method, Verdict
 
@@ -27,7 +27,7 @@ class Trial(Struct, frozen=True):
     id: str
     truth: str
     label: str
-    confidence: float
+    confidence: float | None
     credibility: float
     simple: str
     verdict: Verdict
@@ -177,14 +177,25 @@ def outcomes(trials: Sequence[Trial], significance: float) -> tuple[list[bool], 
     return errors, sizes
 
 
+def has_choice(trials: Sequence[Trial]) -> bool:
+    """Among one class, every forced label is right, and accuracy means nothing."""
+    return any(set(trial.p_values) != {trial.truth} for trial in trials)
+
+
 def summarise(trials: Sequence[Trial], significance: float) -> dict[str, Any]:
     n, (errors, sizes) = len(trials), outcomes(trials, significance)
     correct = sum(trial.label == trial.truth for trial in trials)
-    return {
-        "n": n,
+    named = [trial.label == trial.truth for trial in trials if trial.verdict is Verdict.IDENTIFIED]
+    accuracies: dict[str, float | None] = {
         "correct": correct,
         "accuracy": correct / n,
         "simple_accuracy": sum(trial.simple == trial.truth for trial in trials) / n,
+    }
+    return {
+        "n": n,
+        **(accuracies if has_choice(trials) else dict.fromkeys(accuracies)),
+        "identified_rightly": named.count(True) / n,
+        "identified_wrongly": named.count(False) / n,
         "significance": significance,
         "error_rate": sum(errors) / n,
         "multiple_rate": sum(size > 1 for size in sizes) / n,
@@ -193,14 +204,15 @@ def summarise(trials: Sequence[Trial], significance: float) -> dict[str, Any]:
     }
 
 
-def by_class(trials: Sequence[Trial], significance: float) -> dict[str, dict[str, float]]:
+def by_class(trials: Sequence[Trial], significance: float) -> dict[str, dict[str, Any]]:
     """The overall error rate can hide a rare class that is nearly always ruled out."""
     n = Counter(trial.truth for trial in trials)
     correct = Counter(trial.truth for trial in trials if trial.label == trial.truth)
     erred = zip(trials, outcomes(trials, significance)[0], strict=True)
     errors = Counter(trial.truth for trial, error in erred if error)
+    accuracy = {c: correct[c] / n[c] for c in n} if has_choice(trials) else {}
     return {
-        c: {"n": n[c], "accuracy": correct[c] / n[c], "error_rate": errors[c] / n[c]}
+        c: {"n": n[c], "accuracy": accuracy.get(c), "error_rate": errors[c] / n[c]}
         for c in sorted(n)
     }
 

@@ -1,5 +1,7 @@
 """What the unit stores and says. Plain data, which imports without NumPy."""
 
+from edge.records.decisions import Decision, Finding, SampleDecision
+from edge.records.doubts import Cause, Doubt
 from edge.records.news import (
     Action,
     Command,
@@ -19,6 +21,7 @@ from edge.records.results import (
     Outcome,
     Result,
     Ticket,
+    Untaught,
     Verdict,
 )
 from edge.records.setup import UNITS, Method, Setup, SignalKind
@@ -39,9 +42,13 @@ __all__ = [
     "UNITS",
     "Action",
     "Assessment",
+    "Cause",
     "Change",
     "Command",
     "Count",
+    "Decision",
+    "Doubt",
+    "Finding",
     "Fraction",
     "Kind",
     "Label",
@@ -56,12 +63,14 @@ __all__ = [
     "Provisional",
     "Reply",
     "Result",
+    "SampleDecision",
     "Seconds",
     "Setup",
     "Sha256",
     "SignalKind",
     "Status",
     "Ticket",
+    "Untaught",
     "Verdict",
     "clean_label",
     "command",

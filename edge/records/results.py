@@ -1,10 +1,12 @@
 """What is stored of a run."""
 
 from enum import StrEnum, auto
-from typing import Literal
+from typing import Literal, Self
 
 from msgspec import Struct, field
+from msgspec.structs import replace
 
+from edge.records.doubts import Doubt
 from edge.records.setup import Setup
 from edge.records.values import Count, Fraction, Label, Name, Sha256
 
@@ -44,6 +46,20 @@ class Neighbour(Struct, frozen=True):
     distance: float
 
 
+class Untaught(Struct, frozen=True):
+    """How often a class was identified as another, when it was left out of the library."""
+
+    rate: Fraction  # the mean over classes
+    worst_rate: Fraction
+    worst: Label
+
+    def __str__(self) -> str:
+        return (
+            f"with a class left out of this library, {self.rate:.0%} of its samples were "
+            f"identified as another, and {self.worst_rate:.0%} for {self.worst}"
+        )
+
+
 class Assessment(Struct, frozen=True, kw_only=True):
     """What a sample is, and how far to trust that."""
 
@@ -56,12 +72,20 @@ class Assessment(Struct, frozen=True, kw_only=True):
     credibility: Fraction | None = None
     significance: Fraction = 0.1
     novelty_p: Fraction | None = None
+    typicality: dict[str, Fraction] = field(default_factory=dict)  # extrapolated below 0.05
+    untaught: Untaught | None = None
+    undertaught: tuple[Label, ...] = ()  # classes with too few specimens to judge a claim
     neighbours: tuple[Neighbour, ...] = ()
-    notes: tuple[str, ...] = ()
+    doubts: tuple[Doubt, ...] = ()
+    notes: tuple[str, ...] = ()  # the doubts, in words
     drift: bool = False  # the library has gone stale, so the error rate is in doubt
     method: str = ""
     library: str = ""  # a fingerprint of the samples and labels that were used
     library_size: Count = 0
+
+    def doubting(self, *doubts: Doubt) -> Self:
+        notes = (*self.notes, *map(str, doubts))
+        return replace(self, doubts=(*self.doubts, *doubts), notes=notes)
 
 
 class Result(Assessment, frozen=True, kw_only=True):
@@ -77,6 +101,7 @@ class Result(Assessment, frozen=True, kw_only=True):
     software: str = ""
     source: str = ""  # the file that it was imported from
     taught: Label | None = None  # the true label, which puts it in the library
+    known_as: Label | None = None  # the last label that it was given, even if since forgotten
     specimen: Label | None = None
     ticket: Ticket = Ticket()
     outcome: Outcome | None = None  # of a blank, a standard, or a sample with an expected class

@@ -49,5 +49,10 @@ class Method(Struct, frozen=True):
     def neighbours(self) -> int:
         return self.k or (1 if self.name == "paper" else 2)
 
+    @property
+    def atypical(self) -> float:
+        """The share of genuine samples that are too odd to be identified: 12 % by default."""
+        return round(2.4 * self.novelty, 12)
+
     def __str__(self) -> str:
         return f"{self.name}, k={self.neighbours}{', per class' * self.per_class}"

@@ -42,7 +42,8 @@ def test_valid_with_more_features_than_samples():
         samples = blobs(each=33, width=200, spread=4, seed=seed)
         rates.append(errors(samples.take(range(39)), samples.take(range(39, 99))))
     print(f"\nerrors: {np.mean(rates, axis=0).round(3)}")
-    assert np.mean(rates, axis=0) == pytest.approx([0.05, 0.1, 0.2], abs=0.035)
+    for rate, level in zip(np.mean(rates, axis=0), [0.05, 0.1, 0.2], strict=True):
+        assert level / 2 < rate < level + 0.01
 
 
 def test_valid_with_shuffled_labels(data):

@@ -1,0 +1,50 @@
+"""Reasons to distrust an answer. Logic reads the code, and people read the words."""
+
+from enum import StrEnum, auto
+
+from msgspec import Struct, field
+
+
+class Cause(StrEnum):
+    THIN_CLASS = auto()
+    THIN_LIBRARY = auto()
+    REPEATS_IGNORED = auto()
+    DRIFT = auto()
+    SMALL_LIBRARY = auto()
+    EMPTY_SET = auto()
+    SENSORS_LEFT_OUT = auto()
+
+
+_WORDS = {
+    Cause.THIN_CLASS: (
+        "too few specimens to promise an error rate: "
+        "a class needs {needed}, and {label} has {count}"
+    ),
+    Cause.THIN_LIBRARY: "too few specimens to promise an error rate: {count} of {needed}",
+    Cause.REPEATS_IGNORED: (
+        "the paper's method ignores repeats of a specimen, so its error rate may not hold"
+    ),
+    Cause.DRIFT: (
+        "the sensors have drifted from the library, so the error rate is in doubt: "
+        "label or teach fresh samples"
+    ),
+    Cause.SMALL_LIBRARY: "the library needs {needed} samples to recognise an unknown odour",
+    Cause.EMPTY_SET: "it is not a typical {label}, but no other label fits better",
+    Cause.SENSORS_LEFT_OUT: "judged without sensor {sensors}",
+}
+_HARMLESS = (Cause.SMALL_LIBRARY, Cause.EMPTY_SET, Cause.SENSORS_LEFT_OUT)
+
+
+class Doubt(Struct, frozen=True):
+    code: str  # a Cause, or one that only a later release knows
+    facts: dict[str, str | int] = field(default_factory=dict)
+
+    @property
+    def voids_the_error_rate(self) -> bool:
+        return self.code not in _HARMLESS
+
+    def __str__(self) -> str:
+        try:
+            return _WORDS[Cause(self.code)].format_map(self.facts)
+        except (KeyError, ValueError):
+            return self.code.replace("_", " ")
