@@ -7,7 +7,7 @@ demo: .venv/has-plot
 	$(BIN)/enose demo
 
 test: .venv/has-test
-	$(BIN)/pytest -n 2
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 2
 
 lint: .venv/has-test .venv/has-lint
 	$(BIN)/ruff check .
@@ -19,7 +19,7 @@ bench: .venv/has-bench
 	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -s -o python_files='bench_*.py' tests/benchmarks -k '$(ONLY)'
 
 slow: .venv/has-test
-	$(BIN)/pytest -s -m slow -k '$(ONLY)'
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -s -m slow -k '$(ONLY)'
 
 schema: .venv/has-test
 	$(BIN)/python -c 'import json, edge.link.messages as m; print(json.dumps(m.schema(), indent=1))' > docs/messages.schema.json

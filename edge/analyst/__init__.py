@@ -7,7 +7,7 @@ from edge.analyst.shelf import Shelf
 from edge.config import Config
 from edge.conformal.library import Library
 from edge.errors import EnoseError
-from edge.records import Assessment, Setup, Verdict, clean_label
+from edge.records import Assessment, Cause, Doubt, Setup, Verdict, clean_label
 from edge.store import Store
 from edge.traces import Trace, checks
 from edge.traces.compatibility import mismatch
@@ -40,7 +40,13 @@ class Analyst:
         return checks.problem(trace, setup, self._config.protocol.min_response, blank=blank)
 
     def assess(
-        self, trace: Trace, setup: Setup, *, watch: bool = False, specimen: str | None = None
+        self,
+        trace: Trace,
+        setup: Setup,
+        *,
+        watch: bool = False,
+        specimen: str | None = None,
+        teaching: bool = False,
     ) -> Assessment:
         """With `watch`, the sample also counts as evidence for or against drift."""
         library = self.library(setup)
@@ -49,10 +55,10 @@ class Analyst:
         if refusal := self.refusal(setup):
             return library.declined(Verdict.UNCLASSIFIED, refusal)
         x = self.shelf.features(trace, setup, self.shelf.window(setup))
-        assessment = library.assess(x, self.guarantee.level)
+        assessment = (library.assess if teaching else library.answer)(x, self.guarantee.level)
         if setup.without:
-            note = f"judged without sensor {', '.join(map(str, setup.without))}"
-            assessment = replace(assessment, notes=(*assessment.notes, note))
+            sensors = ", ".join(map(str, setup.without))
+            assessment = assessment.doubting(Doubt(Cause.SENSORS_LEFT_OUT, {"sensors": sensors}))
         if watch and assessment.verdict is not Verdict.UNCLASSIFIED:
             self.guarantee.observe(library, x, specimen)
         return self.guarantee.qualify(assessment)
@@ -74,12 +80,14 @@ class Analyst:
             else self.guarantee.qualify(assessment)
         )
 
-    def prepare(self, setup: Setup) -> Library:
+    def prepare(self, setup: Setup, *, teaching: bool = False) -> Library:
         """Do now whatever would otherwise delay a verdict."""
         if not self.refusal(setup):
             self.shelf.samples([self.shelf.window(setup), *self.looks_s(setup)])
         library = self.library(setup)
         library.model  # noqa: B018 - fits it
+        if not teaching:
+            library.untaught  # noqa: B018
         return library
 
     def admit(self, label: str, setup: Setup) -> str:

@@ -1,8 +1,12 @@
 """Blanks and standards, and what they mean for the results around them."""
 
+import math
+import sys
+
 from msgspec.structs import replace
 
 from edge.config import Config
+from edge.provenance import now
 from edge.qc import controls, lots
 from edge.records import Change, Result, Verdict
 from edge.store import Store
@@ -17,7 +21,8 @@ class Controls:
         """Add pass or fail to a new result, and any doubt that the latest controls cast on it."""
         kind = result.ticket.kind
         if kind not in ("blank", "standard"):
-            return self.conform(replace(result, flags=self._standing_doubts()))
+            flags = controls.flags(result, self._lapses(), sys.maxsize)
+            return self.conform(replace(result, flags=flags))
         if result.verdict is Verdict.INVALID or not (setup := result.setup):
             return result
         responses = tuple(checks.responses(trace, setup).round(5).tolist())
@@ -34,37 +39,28 @@ class Controls:
             return result
         if result.verdict is Verdict.INVALID:
             return replace(result, outcome=None, outcome_reason="")
-        found = lots.conformity([result], self._config.method.novelty)
-        return replace(result, outcome=found.outcome, outcome_reason=found.reason + found.risk)
+        found = lots.decide([result], self._config.method)
+        return replace(result, outcome=found.outcome, outcome_reason=str(found))
 
-    def flag_since_last_pass(self) -> None:
-        """After a failed standard, nobody knows when the unit went wrong. Safe to repeat."""
-        standards = [result for result in self._records.select(kind="standard") if result.outcome]
-        if not standards or (failed := standards[-1]).outcome != "fail":
+    def reflag(self) -> None:
+        """Flag what a standard that has just failed puts in doubt. Safe to repeat."""
+        lapses = self._lapses()
+        standing = [lapse for lapse in lapses if lapse.before == math.inf]
+        if not standing:
             return
-        since = max((r.sequence for r in standards if r.outcome != "fail"), default=0)
-        measured = [
-            r
-            for r in self._records.select(after=since)
-            if r.sequence < failed.sequence and not r.source
-        ]
-        doubted = [r for r in measured if r.ticket.kind in ("sample", "training")]
-        flag = _flag(failed)
 
         def doubt(result: Result) -> Result:
-            if any(old.startswith("standard") for old in result.flags):
-                return result
-            change = Change(failed.time, "the unit", "flagged", flag)
-            return self.conform(
-                replace(result, flags=(*result.flags, flag), history=(*result.history, change))
+            flags = controls.flags(result, lapses, result.sequence)
+            new = [Change(now(), "the unit", "flagged", f) for f in flags if f not in result.flags]
+            return (
+                self.conform(replace(result, flags=flags, history=(*result.history, *new)))
+                if new
+                else result
             )
 
-        self._records.revise([result.id for result in doubted], doubt)
+        since = self._records.select(after=min(lapse.after for lapse in standing))
+        self._records.revise([result.id for result in since], doubt)
 
-    def _standing_doubts(self) -> tuple[str, ...]:
-        latest = (self._records.latest_control(kind) for kind in ("blank", "standard"))
-        return tuple(_flag(control) for control in latest if control and control.outcome == "fail")
-
-
-def _flag(control: Result) -> str:
-    return f"{control.ticket.kind} {control.id[:8]} failed: {control.outcome_reason}"
+    def _lapses(self) -> list[controls.Lapse]:
+        select = self._records.select
+        return controls.lapses([*select(kind="blank"), *select(kind="standard")])

@@ -39,11 +39,12 @@ class Curator:
                 return old
             what = f"labelled {label}" + f", was {old.taught}" * bool(old.taught)
             what += f"; specimen {specimen}" * (specimen != old.specimen)
-            return self._noted(replace(old, taught=label, specimen=specimen), what)
+            new = replace(old, taught=label, known_as=label, specimen=specimen)
+            return self._noted(Controls(self._store, self._config).conform(new), what)
 
         (revised,) = self._store.records.revise([result.id], relabel)
-        if result.taught is None:
-            self._analyst.guarantee.learn(result, label)
+        if result.ticket.kind != "training":
+            self._analyst.guarantee.learn(result.id, result, label)
         return revised
 
     def forget(self, results: Sequence[Result]) -> int:

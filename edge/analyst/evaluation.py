@@ -10,7 +10,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from edge.analyst.shelf import Shelf
-from edge.conformal import studies, timing
+from edge.conformal import studies, timing, untaught
 from edge.conformal.model import Samples
 from edge.conformal.studies import Trial
 from edge.errors import EnoseError
@@ -65,6 +65,9 @@ class Evaluation:
             "confusion": studies.confusion(trials),
             "notes": studies.caveats(self.samples),
         }
+        if not self._study.online:
+            report["untaught"] = untaught.study(self.samples, method)
+            report["notes"] += untaught.caveats(self.samples)
         if method.name == "paper":
             return report
         if self._study.online:
@@ -73,7 +76,7 @@ class Evaluation:
                 f"the drift alarm fired at sample {alarm}" if alarm else "no drift"
             )
             return report | {"drift_alarm_at": alarm}
-        cut = dict(self._cut_short())
+        cut = dict(self._cut_short()) if studies.has_choice(trials) else {}
         rows = [
             timing.row(s, samples, method, THREADS)
             for s, samples in self._progress(cut.items(), len(cut), "by time")

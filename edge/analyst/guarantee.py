@@ -7,13 +7,8 @@ from edge.arrays import Floats
 from edge.conformal import drift
 from edge.conformal.learned import LearnedModel
 from edge.conformal.library import Library
-from edge.records import Assessment, Method
+from edge.records import Assessment, Cause, Doubt, Method
 from edge.store import Store
-
-_IN_DOUBT = (
-    "the sensors have drifted from the library, so the error rate is in doubt: "
-    "label or teach fresh samples"
-)
 
 
 class Guarantee:
@@ -34,7 +29,7 @@ class Guarantee:
     def qualify(self, assessment: Assessment) -> Assessment:
         if not self.in_doubt:
             return assessment
-        return replace(assessment, drift=True, notes=(_IN_DOUBT, *assessment.notes))
+        return replace(assessment, drift=True).doubting(Doubt(Cause.DRIFT))
 
     def observe(self, library: Library, x: Floats, specimen: str | None) -> None:
         if isinstance(library.model, LearnedModel):
@@ -42,17 +37,25 @@ class Guarantee:
             watch.observe(library.model, library.fingerprint, x, specimen)
             self._db.put("drift", msgspec.json.encode(watch).decode())
 
-    def learn(self, assessment: Assessment, truth: str) -> None:
-        """Adapt the level. A class that the library lacked says nothing about it."""
-        if self._active and truth in assessment.p_values:
-            erred = assessment.p_values[truth] <= assessment.significance
-            self._db.put(
-                "shift", repr(drift.adapt(self._shift(), self._method.significance, erred))
-            )
+    def learn(self, id: str, assessment: Assessment, truth: str) -> None:
+        """Adapt the level. A result counts once, by its latest label.
+
+        A class that the library lacked says nothing about the level.
+        """
+        if not self._active:
+            return
+        errors = msgspec.json.decode(self._db.get("errors") or "{}", type=dict[str, bool])
+        if truth in assessment.p_values:
+            errors[id] = assessment.p_values[truth] <= assessment.significance
+        else:
+            errors.pop(id, None)
+        self._db.put("errors", msgspec.json.encode(errors).decode())
+        self._db.put("shift", repr(drift.shift_after(errors.values(), self._method.significance)))
 
     def reset(self) -> None:
         self._db.put("drift", "{}")
         self._db.put("shift", "0")
+        self._db.put("errors", "{}")
 
     def _watch(self) -> drift.Watch:
         return msgspec.json.decode(self._db.get("drift") or "{}", type=drift.Watch)

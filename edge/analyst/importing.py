@@ -58,7 +58,10 @@ class Importer:
                 self._setups.append(setup)
         said = {"source": entry.path.name, "taught": label, "specimen": entry.specimen}
         ticket = Ticket(
-            kind="training" if entry.label else "sample", lot=entry.lot, expected=entry.expected
+            kind="training" if entry.label else "sample",
+            lot=entry.lot,
+            expected=entry.expected,
+            sample=entry.sample,
         )
         result = stamp(assessment, id, self._unit, setup, ticket=ticket, **said)
         self._new[id] = Controls(self._store, self._config).conform(result), packed

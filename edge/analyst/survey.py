@@ -2,7 +2,7 @@
 
 from edge.analyst.evaluation import THREADS
 from edge.analyst.shelf import Shelf
-from edge.conformal import studies
+from edge.conformal import studies, untaught
 from edge.conformal.care import advise
 from edge.conformal.learned import LearnedModel
 from edge.errors import EnoseError
@@ -30,7 +30,8 @@ def survey(
         method=str(method),
         setup=shelf.setups[0],
         study=studies.describe(samples, groups),
-        notes=studies.caveats(samples),
+        notes=studies.caveats(samples) + untaught.caveats(samples),
+        untaught=untaught.study(samples, method),
         specimens=samples.specimen_counts(),
         summary=studies.summarise(trials, method.significance),
         levels=[studies.summarise(trials, e) for e in sorted({*_LEVELS, method.significance})],

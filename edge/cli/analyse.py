@@ -87,7 +87,7 @@ def classify(
             for id, x in progress(zip(*rows, strict=True), len(rows[0]), path.name):
                 show(
                     stamp(
-                        library.assess(x, None if table else analyst.guarantee.level),
+                        library.answer(x, None if table else analyst.guarantee.level),
                         id,
                         unit,
                         None,
@@ -107,7 +107,7 @@ def classify(
                 f"like {names[0]}: make it with `enose features` and the same --method"
             )
         else:
-            assessment = library.assess(extract(trace, setup, method, window))
+            assessment = library.answer(extract(trace, setup, method, window))
         show(stamp(assessment, new_id(), unit, setup, source=path.name), as_json)
 
 

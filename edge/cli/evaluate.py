@@ -72,17 +72,29 @@ def evaluate(
 def _print(report: dict[str, Any]) -> None:
     if "samples" in report:
         rows = [
-            (t.id, t.truth, t.label, f"{t.confidence:.4f}", f"{t.credibility:.4f}", t.simple)
+            (t.id, t.truth, t.label, _digits(t.confidence), _digits(t.credibility), t.simple)
             for t in report["samples"]
         ]
         table(["sample", "true label", "forced", "confidence", "credibility", "simple"], rows)
-    click.echo(
-        "{study}, method {method}, k = {k}: {correct} of {n} correct ({accuracy:.2%})\n"
-        "at significance {significance:g}: error {error_rate:.1%}, multiple {multiple_rate:.1%}, "
-        "empty {empty_rate:.1%}, mean set size {mean_set_size:.2f}".format(**report)
-    )
+    headline = "{correct} of {n} correct ({accuracy:.2%})"
+    if report["accuracy"] is None:
+        headline = "{identified_rightly:.1%} of {n} samples of the one class accepted"
+    click.echo(("{study}, method {method}, k = {k}: " + headline).format(**report))
     verdicts = ", ".join(f"{n} {verdict}" for verdict, n in report["verdicts"].most_common())
-    click.echo("\n".join([verdicts, *report["notes"], ""]))
+    click.echo("\n".join([verdicts, *report["notes"]]))
+    if report["accuracy"] is not None:
+        _print_tables(report)
+
+
+def _digits(value: float | None) -> str:
+    return "" if value is None else f"{value:.4f}"
+
+
+def _print_tables(report: dict[str, Any]) -> None:
+    click.echo(
+        "at significance {significance:g}: error {error_rate:.1%}, multiple {multiple_rate:.1%}, "
+        "empty {empty_rate:.1%}, mean set size {mean_set_size:.2f}\n".format(**report)
+    )
 
     accuracies = {
         "k": "{k}",
@@ -102,6 +114,12 @@ def _print(report: dict[str, Any]) -> None:
     counts = report["confusion"]
     cells = [(f"{n} {c}", *(x or "." for x in counts[c].values())) for n, c in enumerate(counts, 1)]
     table(["true \\ forced", *range(1, len(counts) + 1)], cells)
+    if left_out := report.get("untaught"):
+        rows = [
+            (label, f"{row['identified']:.0%}", next(iter(row["as"]), ""))
+            for label, row in left_out.items()
+        ]
+        table(["if this class were untaught", "identified", "mostly as"], rows)
     if "by_time" in report:
         _columns(
             {"seconds after onset": "{seconds:g}", "correct": "{accuracy:.1%}", **sets},

@@ -8,6 +8,7 @@ from edge.cli.home import Home
 from edge.cli.options import NEW_FILE, hub_option, method_options, with_home
 from edge.cli.output import progress, tell
 from edge.errors import EnoseError
+from edge.records import Ticket
 
 _search_option = click.option("--search", default="", help="Only those that hold these words.")
 
@@ -67,11 +68,12 @@ def traces(home: Home, folder: Path, ids: list[str], suffix: str, search: str, h
                 save(path, trace_csv(trace, result.setup))
             else:
                 write_osmell(path, result, result.setup, trace)
-            claim = [None, None] if result.taught else [result.ticket.lot, result.ticket.expected]
+            ticket = Ticket() if result.taught else result.ticket
+            claim = [ticket.lot, ticket.expected, ticket.sample]
             manifest.append([path.name, result.taught, result.specimen, *claim])
     save(
         folder / "manifest.csv",
-        as_csv([["file", "label", "specimen", "lot", "expected"], *manifest]),
+        as_csv([["file", "label", "specimen", "lot", "expected", "sample"], *manifest]),
     )
     tell(f"wrote the traces of {len(manifest)} of {len(chosen)} results to {folder}")
 

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 @trace_options
 @click.option("--label", type=text, help="Add the files to the library under this label.")
 @specimen_options
+@click.option("--sample", type=text, help="The drum or bag, if the lot has several.")
 @click.option("--lot", type=text, help="The lot that the samples come from.")
 @click.option("--expected", type=text, metavar="LABEL", help="What they are claimed to be.")
 @click.option("--manifest", type=FILE, help="A table of file, label and optionally specimen.")

@@ -23,7 +23,7 @@ def library(home: Home, rearm: bool, as_json: bool) -> None:
     from edge.analyst import Analyst
     from edge.conformal.care import advise
     from edge.conformal.learned import LearnedModel
-    from edge.conformal.library import samples_needed
+    from edge.conformal.verdicts import samples_needed
 
     if rearm:
         _rearm(home)

@@ -25,7 +25,11 @@ def tell(message: str) -> None:
 def result_line(result: Result) -> str:
     answer = f"{result.verdict}: {result.reason}"
     if result.verdict is Verdict.IDENTIFIED:
-        trust = f"confidence {result.confidence:.0%}, credibility {result.credibility:.0%}"
+        trust = f"credibility {result.credibility:.0%}"
+        if result.confidence is not None:
+            trust = f"confidence {result.confidence:.0%}, {trust}"
+        if result.untaught and not result.outcome:
+            trust += f"; {result.untaught.rate:.0%} of untaught samples get a name too"
         answer = f"identified as {result.label} ({trust})"
     if result.outcome:
         finding = f"{result.outcome.upper()}: {result.outcome_reason}"

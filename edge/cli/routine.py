@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import click
+from msgspec.structs import asdict
 
 from edge.cli.home import Home
 from edge.cli.options import FILE, hub_option, ticket_options, with_home
@@ -61,15 +62,17 @@ def queue(
 def lot(home: Home, name: str, hub: bool, as_json: bool) -> None:
     """Is this lot what its label claims? Pass, fail or inconclusive, from all its runs."""
     results = home.chosen_store(hub).records.lot(name)
-    found = lots.conformity(results, home.config.method.novelty)
+    found = lots.decide(results, home.config.method)
     if as_json:
-        emit({"lot": results[0].ticket.lot, **found._asdict(), "results": [r.id for r in results]})
+        emit({"lot": results[0].ticket.lot, **asdict(found), "results": [r.id for r in results]})
         return
-    click.echo(
-        "\n".join(
-            [*map(result_line, results), "", f"{found.outcome.upper()}: {found.reason}{found.risk}"]
-        )
-    )
+    for result in results:
+        click.echo(result_line(result))
+    click.echo()
+    if len(found.samples) > 1:
+        rows = [(s.sample, len(s.results), s.outcome, s.reason) for s in found.samples]
+        table(["sample", "runs", "outcome", "reason"], rows)
+    click.echo(f"{found.outcome.upper()}: {found}")
 
 
 @click.command()

@@ -22,6 +22,7 @@ class Listed(NamedTuple):
     specimen: str | None
     lot: str | None = None
     expected: str | None = None
+    sample: str | None = None
 
 
 def read_manifest(path: Path) -> list[Listed]:
@@ -29,12 +30,19 @@ def read_manifest(path: Path) -> list[Listed]:
     files = sheet.cells(sheet.find("file"))
     columns = zip(files, *(names_in(sheet, name) for name in Listed._fields[1:]), strict=True)
     listed = []
-    for row, (file, label, specimen, lot, expected) in enumerate(columns):
+    for row, (file, label, specimen, lot, expected, sample) in enumerate(columns):
         recording = path.parent / file.replace("\\", "/")
         if not recording.is_file():
             raise sheet.error(f"there is no file {file!r} beside the manifest", row)
         listed.append(
-            Listed(recording, label or None, specimen or lot or None, lot or None, expected or None)
+            Listed(
+                recording,
+                label or None,
+                specimen or lot or None,
+                lot or None,
+                expected or None,
+                sample or None,
+            )
         )
     return listed
 

@@ -33,6 +33,7 @@ class Survey:
     levels: Sequence[Mapping[str, Any]]
     by_class: Mapping[str, Mapping[str, float]]
     confusion: Mapping[str, Mapping[str, int]]
+    untaught: Mapping[str, Mapping[str, Any]]
     map: charts.Chart
     advice: Any
 
@@ -54,10 +55,7 @@ def of_result(store: Store, result: Result) -> str:
 
 def of_lot(store: Store, lot: str, method: Method) -> str:
     results = store.records.lot(lot)
-    found, controls = (
-        lots.conformity(results, method.novelty),
-        store.records.controls_around(results),
-    )
+    found, controls = lots.decide(results, method), store.records.controls_around(results)
     return _render("lot", results=results, found=found, controls=controls)
 
 

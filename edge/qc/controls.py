@@ -2,18 +2,61 @@
 
 import math
 from collections.abc import Sequence
+from itertools import chain
 from statistics import fmean, stdev
 from typing import NamedTuple
 
-from edge.records import Outcome, Result, Setup
+from edge.records import Finding, Result, Setup
 
 REFERENCE_RUNS = 5
 _SIGMAS, _LEAST_SHARE, _LEAST_RESPONSE = 4.0, 0.1, 0.01
 
 
-class Finding(NamedTuple):
-    outcome: Outcome
-    reason: str
+class Lapse(NamedTuple):
+    """The records between these two places are in doubt, because a control failed."""
+
+    control: Result
+    after: int
+    before: float
+
+    def __str__(self) -> str:
+        failed = self.control
+        return f"{failed.ticket.kind} {failed.id[:8]} failed: {failed.outcome_reason}"
+
+
+def lapses(controls: Sequence[Result]) -> list[Lapse]:
+    """From one unit's blanks and standards. Each standard has its own history.
+
+    A blank speaks for what follows it. After a failed standard, nobody knows when the unit went
+    wrong, so the doubt reaches back to that standard's last good run. It ends when that standard
+    passes, or one that took its place after the failure does.
+    """
+    histories: dict[tuple[str, str], list[Result]] = {}
+    for run in sorted(controls, key=lambda run: run.sequence):
+        if run.outcome:
+            name = standard_name(run) if run.ticket.kind == "standard" else ""
+            histories.setdefault((run.ticket.kind, name), []).append(run)
+    found = []
+    for (kind, _), runs in histories.items():
+        for before, run in zip([None, *runs], runs, strict=False):
+            if run.outcome == "fail" and not (before and before.outcome == "fail"):
+                heirs = [
+                    h
+                    for (k, _), h in histories.items()
+                    if k == kind and h[0].sequence > run.sequence
+                ]
+                passes = [r.sequence for r in chain(runs, *heirs) if r.outcome == "pass"]
+                end = min((place for place in passes if place > run.sequence), default=math.inf)
+                start = run.sequence if kind == "blank" else before.sequence if before else 0
+                found.append(Lapse(run, start, end))
+    return found
+
+
+def flags(result: Result, among: Sequence[Lapse], place: float) -> tuple[str, ...]:
+    """The controls speak only for what this unit measured."""
+    if result.source or result.ticket.kind not in ("sample", "training"):
+        return ()
+    return tuple(str(lapse) for lapse in among if lapse.after < place < lapse.before)
 
 
 def judge_blank(responses: Sequence[float], setup: Setup, limit: float) -> Finding:

@@ -113,11 +113,6 @@ class Records:
             raise EnoseError(f"no sample of lot {name!r} is stored: see `enose results`")
         return results
 
-    def latest_control(self, kind: str) -> Result | None:
-        """The last blank or standard that passed or failed."""
-        query = _bodies().where(records.c.kind == kind).order_by(records.c.seq.desc()).limit(50)
-        return next((run for run in self._all(query) if run.outcome in ("pass", "fail")), None)
-
     def controls_around(self, results: Sequence[Result]) -> list[Result]:
         """The blank and the standard before each of these, and the standard after."""
         found: dict[tuple[str, int], Result] = {}

@@ -41,6 +41,7 @@ class Job:
             self._label = analyst.admit(self._ticket.expected or "", setup)
         self._looks_s = analyst.looks_s(setup) if self._ticket.kind == "sample" else []
         self._streamed = 0
+        self.teaching = self._label is not None
 
     def abort(self, reason: str) -> None:
         self.run.failure = reason
@@ -58,13 +59,15 @@ class Job:
         setup = self._setup = analyst.current(self._setup)
         if self._ticket.kind != "blank":
             watch = self._ticket.kind == "sample"  # a class that is being taught may be new
-            assessment = analyst.assess(trace, setup, watch=watch, specimen=self._specimen)
+            assessment = analyst.assess(
+                trace, setup, watch=watch, specimen=self._specimen, teaching=self.teaching
+            )
         elif problem := analyst.problem(trace, setup, blank=True):
             assessment = self._invalid(problem)
         else:
             assessment = analyst.library(setup).declined(Verdict.UNCLASSIFIED, "it is a blank")
         if self._label and assessment.drift:
-            analyst.guarantee.learn(assessment, self._label)
+            analyst.guarantee.learn(self.id, assessment, self._label)
         return self._controls.judge(self._result(assessment), trace), trace.pack()
 
     def live(self, phase: Phase, remaining_s: float) -> Live:

@@ -77,8 +77,8 @@ class Service:
     def run(self) -> None:
         """Serve until stopped. The pumps are off and the last run is stored on any way out."""
         self._store.records.recover()
-        self._controls.flag_since_last_pass()  # in case the power failed just then
-        library = self._analyst.prepare(self._setup)
+        self._controls.reflag()  # in case the power failed just then
+        library = self._analyst.prepare(self._setup, teaching=True)
         log.info("%s has a library of %d", self._unit, len(library.samples))
         self._rig.panel.listen(self.submit)
         self._instrument.warm = supervisor.still_warm(self._store)
@@ -113,8 +113,8 @@ class Service:
                         return
                     case Entered():
                         self._enter(event)
-                        if event.phase is Phase.WASH:
-                            self._analyst.prepare(self._setup)
+                        if event.phase is Phase.WASH and self._job:
+                            self._analyst.prepare(self._setup, teaching=self._job.teaching)
                     case Run():
                         self._finish(event)
                     case Command():
@@ -205,7 +205,7 @@ class Service:
         saved = self._store.records.add(self._unsaved)
         self._unsaved.clear()
         if any(result.ticket.kind == "standard" for result in saved):
-            self._controls.flag_since_last_pass()
+            self._controls.reflag()
         for result in saved:
             self._announce(result)
         self._enter(self._state)

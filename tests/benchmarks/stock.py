@@ -7,10 +7,11 @@ from edge.traces import Trace
 from hal.sim.odours import GINSENGS, headspace
 
 
-def trace(odour, setup, rng):
-    time_s = np.arange(round(setup.duration_s * setup.rate_hz)) / setup.rate_hz
-    since = np.maximum(time_s - setup.baseline_s, 0)[:, None]
-    volatile, heavy = headspace(odour, sensors := len(setup.sensors), rng)
+def trace(odour, setup, rng, drum=None, rate_hz=None):
+    rate_hz = rate_hz or setup.rate_hz
+    time_s = np.arange(round(setup.duration_s * rate_hz)) / rate_hz
+    since = np.maximum(time_s - setup.baseline_s - 2 * rng.lognormal(0, 0.5), 0)[:, None]
+    volatile, heavy = headspace(odour, sensors := len(setup.sensors), rng, drum)
     gas = (volatile * np.exp(-since / 25) + heavy) * -np.expm1(-since / np.linspace(2, 30, sensors))
     volts = 5 / (1 + np.linspace(5, 70, sensors) / np.sqrt(1 + gas))
     return Trace(time_s, np.round((volts + rng.normal(0, 2e-4, gas.shape)) * 16_000) / 16_000)

@@ -101,26 +101,26 @@ def test_features_agree_with_the_python_interface(tmp_path):
     assert enose("features", file, "--method", "paper").startswith("id,ch01_max,")
 
 
+VANILLA = ["--baseline", "10", "--channels", "2-11", "--signal", "raw"]
+
+
 @pytest.mark.parametrize(
-    ("source", "accuracy", "multiple"),
+    ("source", "accuracy", "identified", "multiple"),
     [
-        ("ginseng/features.csv", 0.89, 0.07),
-        ("ginseng/features_first_70s.csv", 0.85, 1),
-        ("dendrobium/features.csv", 0.86, 0.12),
-        (["wine/manifest.csv", *WINE], 0.94, 1),
-        (
-            ["vanilla/manifest.csv", "--baseline", "10", "--channels", "2-11", "--signal", "raw"],
-            0.78,
-            1,
-        ),
+        ("ginseng/features.csv", 0.925, 0.83, 0.01),
+        ("ginseng/features_first_70s.csv", 0.885, 0.78, 0.05),
+        ("dendrobium/features.csv", 0.89, 0.8, 0.05),
+        (["wine/manifest.csv", *WINE], 0.945, 0.87, 0.02),
+        (["vanilla/manifest.csv", *VANILLA], 0.82, 0.48, 0.35),
     ],
     ids=["ginseng", "ginseng-70s", "dendrobium", "wine", "vanilla"],
 )
-def test_the_default_method_on_real_data(data, source, accuracy, multiple):
+def test_the_default_method_on_real_data(data, source, accuracy, identified, multiple):
     if isinstance(source, list):
         enose("import", "--manifest", data / source[0], *source[1:])
     (report,) = enose("evaluate", *([] if isinstance(source, list) else [data / source]), "--json")
     assert report["accuracy"] >= accuracy
+    assert report["identified_rightly"] >= identified
     assert report["multiple_rate"] <= multiple
     for row in report["by_k"]:
         level = row["significance"]

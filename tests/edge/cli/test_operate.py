@@ -89,10 +89,10 @@ def test_quick_commands_load_no_numerics(command):
 def test_no_command_expires_merely_because_the_machine_is_slow(monkeypatch):
     wall, lost_s, prepare = time.time, [0], Analyst.prepare
 
-    def slowly(*arguments):
+    def slowly(*arguments, **options):
         time.sleep(0.2)  # long enough for an impatient caller to send its command
         lost_s[0] += 60
-        return prepare(*arguments)
+        return prepare(*arguments, **options)
 
     monkeypatch.setattr(time, "time", lambda: wall() + lost_s[0])
     monkeypatch.setattr(Analyst, "prepare", slowly)
