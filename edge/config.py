@@ -23,7 +23,7 @@ _KEYWORDS = ("backend", "preset", "injection", "name")  # their values may be in
 _PRESETS = {"paper": {"wash_min_s": 360, "wash_max_s": 360, "warm_up_max_s": 150}}
 
 
-class Rig(Struct, frozen=True):
+class RigSettings(Struct, frozen=True):
     backend: Literal["ads1115", "nidaq", "replay"] = "ads1115"
     sensors: Annotated[tuple[Label, ...], Meta(min_length=1, max_length=256)] = tuple(
         f"TGS{number}" for number in _PAPER_TYPES
@@ -131,7 +131,7 @@ class Storage(Struct, frozen=True):
 
 class Config(Struct, frozen=True):
     unit: Name | None = None
-    rig: Rig = Rig()
+    rig: RigSettings = RigSettings()
     ads1115: Ads1115 = Ads1115()
     gpio: Gpio = Gpio()
     accessories: Accessories = Accessories()

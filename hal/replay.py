@@ -8,13 +8,13 @@ from collections.abc import Sequence
 from hal import MEASURING, Air, Clock, Frame, Signal
 from hal.clock import Schedule
 
-Recording = tuple[Sequence[float], Sequence[Sequence[float]]]  # seconds from 0; rows of volts
+Take = tuple[Sequence[float], Sequence[Sequence[float]]]  # seconds from 0; rows of volts
 
 
 class Playback:
     """Plays the next recording from the start of each baseline, and rests on its first row."""
 
-    def __init__(self, recordings: Sequence[Recording], clock: Clock) -> None:
+    def __init__(self, recordings: Sequence[Take], clock: Clock) -> None:
         self._upcoming = itertools.cycle(recordings)
         self._times, self._rows = recordings[0]
         self._clock = clock

@@ -1,7 +1,7 @@
 import pytest
 from hypothesis import settings
 
-from edge.cli.home import Home
+from edge.lab.home import Home
 from edge.store import Store
 from tests import servers, support
 

@@ -6,11 +6,11 @@ import numpy as np
 
 from edge.config import Config
 from edge.conformal import studies
-from edge.conformal.library import Library
+from edge.conformal.classifier import Classifier
 from edge.conformal.model import Samples
 from edge.features import extract
 from edge.files.lists import read_manifest
-from edge.files.recordings import Reading, read_recording
+from edge.files.recordings import ImportOptions, read_recording
 from edge.files.tables import read_table
 from edge.records import Method
 from edge.traces.compatibility import window_s
@@ -19,7 +19,7 @@ from tests.support import DATA
 
 @cache
 def recordings(name):
-    reading = Reading(Config().setup(), 3.7, 8, "3-8", "ohms")
+    reading = ImportOptions(Config().setup(), 3.7, 8, "3-8", "ohms")
     return [
         read_recording(row.path, reading) for row in read_manifest(DATA / name / "manifest.csv")
     ]
@@ -43,6 +43,6 @@ def one_class_rates(samples):
         accepted.append(
             np.mean([t.verdict == "identified" for t in studies.leave_one_out(own, Method())])
         )
-        library, foreign = Library(own, Method()), samples.features[labels != label]
+        library, foreign = Classifier(own, Method()), samples.features[labels != label]
         refused.append(np.mean([library.assess(x).verdict != "identified" for x in foreign]))
     return accepted, refused

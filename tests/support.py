@@ -14,8 +14,8 @@ from click.testing import CliRunner
 
 from edge import config
 from edge.cli import main
-from edge.cli.rig import open_rig
 from edge.conformal.model import Samples
+from edge.lab.rig import open_rig
 from edge.records import Result, Setup, Verdict, new_id
 from edge.traces import Trace
 from edge.unit.cycle import Cycle, Run

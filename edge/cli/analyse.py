@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING
 
 import click
 
-from edge.cli.home import Home
 from edge.cli.options import FILE, method_options, trace_options, with_home
 from edge.cli.output import emit, json_option, progress, show, tell
 from edge.errors import EnoseError
+from edge.lab.home import Home
 from edge.records import Verdict, new_id
 
 if TYPE_CHECKING:
-    from edge.files.recordings import Reading
+    from edge.files.recordings import ImportOptions
 
 
 @click.command()
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 @method_options
 @trace_options
 @json_option
-def features(home: Home, reading: "Reading", files: list[Path], as_json: bool) -> None:
+def features(home: Home, reading: "ImportOptions", files: list[Path], as_json: bool) -> None:
     """Print recordings' features, as a CSV table or JSON."""
     from edge.features import extract, feature_names
     from edge.files.export import as_csv
@@ -68,18 +68,18 @@ def features(home: Home, reading: "Reading", files: list[Path], as_json: bool) -
 )
 @json_option
 def classify(
-    home: Home, reading: "Reading", files: list[Path], table: Path | None, as_json: bool
+    home: Home, reading: "ImportOptions", files: list[Path], table: Path | None, as_json: bool
 ) -> None:
     """Say what recordings are, or a table's rows."""
-    from edge.analyst import Analyst
-    from edge.conformal.library import Library
+    from edge.conformal.classifier import Classifier
     from edge.features import extract, feature_names, time_of
     from edge.files.recordings import read_recording
     from edge.files.tables import read_rows, read_table
+    from edge.library import Analyst
     from edge.provenance import stamp
 
     analyst, method, unit = Analyst(home.store, home.config), home.config.method, home.unit
-    library = Library(read_table(table), method) if table else analyst.library()
+    library = Classifier(read_table(table), method) if table else analyst.library()
     names = list(library.samples.names)
     window = max((time_of(name) or 0.0 for name in names), default=0.0)
     for path in progress(files, len(files), "classifying"):

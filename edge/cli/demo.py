@@ -11,12 +11,12 @@ import click
 
 from edge import config
 from edge.cli import remote
-from edge.cli.home import Home
 from edge.cli.hosting import Hardware, on_termination
 from edge.cli.hub import running_hub
 from edge.cli.options import port_option
 from edge.cli.output import emit, json_option, progress, result_line, tell
 from edge.errors import EnoseError
+from edge.lab.home import Home
 from edge.records import Result, command
 
 # A short protocol at a low rate, so that a day's work at the bench takes seconds.

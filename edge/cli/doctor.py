@@ -6,16 +6,16 @@ from typing import TYPE_CHECKING
 
 import click
 
-from edge.cli.home import Home
 from edge.cli.hosting import Hardware, on_termination
 from edge.cli.operate import hardware_options
 from edge.cli.output import emit, json_option
 from edge.errors import EnoseError
+from edge.lab.home import Home
 from edge.records import Phase, new_id
 from hal import HardwareError
 
 if TYPE_CHECKING:
-    from edge.unit.diagnosis import Finding
+    from edge.unit.diagnosis import Check
 
 
 @click.command()
@@ -34,17 +34,17 @@ def doctor(home: Home, hardware: Hardware, as_json: bool) -> None:
         raise EnoseError(f"to fix: {', '.join(failed)}")
 
 
-def _hardware(home: Home, hardware: Hardware) -> Iterator["Finding"]:
-    from edge.cli.rig import open_rig
-    from edge.unit.diagnosis import Finding, examine
+def _hardware(home: Home, hardware: Hardware) -> Iterator["Check"]:
+    from edge.lab.rig import open_rig
+    from edge.unit.diagnosis import Check, examine
 
     if not (lock := home.claim_hardware()):
         status = home.store.fleet.statuses().get(home.unit)
         if status and status.state is Phase.FAULT:
-            yield Finding("service", False, status.detail)
+            yield Check("service", False, status.detail)
         else:
             state = status.state if status else "starting"
-            yield Finding(
+            yield Check(
                 "service", True, f"{state}; stop it to have each sensor and the pumps tested"
             )
         return
@@ -52,7 +52,7 @@ def _hardware(home: Home, hardware: Hardware) -> Iterator["Finding"]:
         with lock, open_rig(home.config, sim=hardware.sim) as wired:
             yield from examine(wired.rig, home.config.setup(), _without(home))
     except HardwareError as error:
-        yield Finding("hardware", False, str(error))
+        yield Check("hardware", False, str(error))
 
 
 def _without(home: Home) -> tuple[int, ...]:
@@ -62,11 +62,11 @@ def _without(home: Home) -> tuple[int, ...]:
         return ()
 
 
-def _storage(home: Home, hardware: Hardware) -> Iterator["Finding"]:
+def _storage(home: Home, hardware: Hardware) -> Iterator["Check"]:
     from sqlalchemy import text
 
     from edge.traces.compatibility import mismatch
-    from edge.unit.diagnosis import Finding
+    from edge.unit.diagnosis import Check
     from edge.unit.disk import free_mb
 
     try:
@@ -74,31 +74,29 @@ def _storage(home: Home, hardware: Hardware) -> Iterator["Finding"]:
     except EnoseError as error:
         verdict = str(error)
     if verdict != "ok":
-        yield Finding("store", False, f"{verdict}: restore a backup, or move the file away")
+        yield Check("store", False, f"{verdict}: restore a backup, or move the file away")
         return
     free, needed = free_mb(home.store), home.config.storage.min_free_mb
-    yield Finding("store", free >= needed, f"intact, {free} MB free of the {needed} needed")
+    yield Check("store", free >= needed, f"intact, {free} MB free of the {needed} needed")
     setups = home.store.library.setups()
     simulated = hardware.sim or (
         home.service_is_running() and any(s.origin == "simulated" for s in setups)
     )
     refusal = mismatch(setups, home.config.setup(simulated=simulated), home.config.method)
-    yield Finding("library", not refusal, refusal or f"{home.store.library.stamp()[0]} samples")
+    yield Check("library", not refusal, refusal or f"{home.store.library.stamp()[0]} samples")
 
 
-def _broker(home: Home) -> Iterator["Finding"]:
+def _broker(home: Home) -> Iterator["Check"]:
     from edge.link.session import Broker, LinkError
-    from edge.unit.diagnosis import Finding
+    from edge.unit.diagnosis import Check
 
     if home.config.mqtt.broker:
         broker = Broker(home.mqtt)
         try:
             broker.connect(f"enose-doctor-{new_id()}", {}).close()
-            yield Finding(
-                "broker", True, f"{broker} answers; {len(home.store.outbox)} records wait"
-            )
+            yield Check("broker", True, f"{broker} answers; {len(home.store.outbox)} records wait")
         except LinkError as error:
-            yield Finding("broker", False, f"{broker}: {error}")
+            yield Check("broker", False, f"{broker}: {error}")
 
 
 COMMANDS = (doctor,)

@@ -5,9 +5,9 @@ from typing import Any
 
 import click
 
-from edge.cli.home import Home
 from edge.cli.options import FILE, method_options, with_home
 from edge.cli.output import emit, json_option, progress, table, tell
+from edge.lab.home import Home
 
 
 @click.command()
@@ -39,26 +39,26 @@ def evaluate(
     if not study["online"] and (study["initial"] or study["label_every"] > 1):
         raise click.UsageError("--initial and --label-every go with --online")
 
-    from edge.analyst.evaluation import Evaluation, Study
-    from edge.analyst.shelf import Shelf
     from edge.files.tables import read_table
+    from edge.library.cache import FeatureCache
+    from edge.library.validation import Evaluation, Study
 
     method = home.config.method
-    data = read_table(source) if source else Shelf(home.store, method)
+    data = read_table(source) if source else FeatureCache(home.store, method)
     evaluation = Evaluation(data, method, Study(**study), progress)
     report = evaluation.report()
     if each:
         report["samples"] = evaluation.trials
     emit(report) if as_json else _print(report)
     if plots:
-        from edge.files import plots as draw
-        from edge.files.recordings import Reading, read_recording
+        from edge.files.recordings import ImportOptions, read_recording
+        from edge.reports import plots as draw
         from edge.traces import Trace
 
         plots.mkdir(parents=True, exist_ok=True)
         figure3 = plots / "figure3-response.png"
         if trace:
-            draw.response(figure3, *read_recording(trace, Reading(home.config.setup()))[:2])
+            draw.response(figure3, *read_recording(trace, ImportOptions(home.config.setup()))[:2])
         elif not source and (first := home.store.records.find(evaluation.samples.ids[0])).setup:
             packed = home.store.records.trace(first.id, first.unit) or b""
             draw.response(figure3, Trace.unpack(packed), first.setup)

@@ -4,11 +4,11 @@ from pathlib import Path
 
 import click
 
-from edge.cli.home import Home
 from edge.cli.options import NEW_FILE, hub_option, method_options, with_home
 from edge.cli.output import progress, tell
 from edge.errors import EnoseError
-from edge.records import Ticket
+from edge.lab.home import Home
+from edge.records import RunDetails
 
 _search_option = click.option("--search", default="", help="Only those that hold these words.")
 
@@ -37,8 +37,8 @@ def results(home: Home, file: Path | None, search: str, hub: bool) -> None:
 @click.option("--all", "everything", is_flag=True, help="Also the samples outside the library.")
 def features(home: Home, file: Path | None, everything: bool) -> None:
     """The library's features, as a table that `evaluate` and `classify` read."""
-    from edge.analyst.tabulating import feature_table
     from edge.files.export import as_csv
+    from edge.library.tabulating import feature_table
 
     if not (table := as_csv(feature_table(home.store, home.config, everything=everything))):
         raise EnoseError("the library is empty: teach or import samples, or add --all")
@@ -68,7 +68,7 @@ def traces(home: Home, folder: Path, ids: list[str], suffix: str, search: str, h
                 save(path, trace_csv(trace, result.setup))
             else:
                 write_osmell(path, result, result.setup, trace)
-            ticket = Ticket() if result.taught else result.ticket
+            ticket = RunDetails() if result.taught else result.ticket
             claim = [ticket.lot, ticket.expected, ticket.sample]
             manifest.append([path.name, result.taught, result.specimen, *claim])
     save(
@@ -83,7 +83,7 @@ def traces(home: Home, folder: Path, ids: list[str], suffix: str, search: str, h
 @with_home
 def library(home: Home, file: Path) -> None:
     """The library and its traces, as one file that another unit can import."""
-    from edge.files.library import write_library
+    from edge.files.archive import write_library
 
     if file.suffix.lower() != ".zip":
         raise click.UsageError("the file's name must end in .zip")

@@ -7,12 +7,12 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from edge.cli.home import Home
 from edge.cli.output import tell
-from edge.records import Command, Reply, Ticket
+from edge.lab.home import Home
+from edge.records import Command, Reply, RunDetails
 
 if TYPE_CHECKING:
-    from edge.link.board import Board
+    from edge.link.live import LiveRuns
     from edge.store import Store
     from edge.unit.service import Service
     from hal.sim.bench import Bench
@@ -31,7 +31,7 @@ class Hardware:
 @contextmanager
 def hosted(home: Home, hardware: Hardware) -> Iterator[tuple["Service", "Bench | None"]]:
     """A service that is ready to run. The caller holds the hardware lock."""
-    from edge.cli.rig import open_rig
+    from edge.lab.rig import open_rig
 
     config, sim = home.config, hardware.sim
     # Each bus transfer gives up the interpreter lock, and by default waits 5 ms to get it back.
@@ -52,7 +52,7 @@ def hosted(home: Home, hardware: Hardware) -> Iterator[tuple["Service", "Bench |
 
             def hand_over(news: object) -> None:
                 if isinstance(news, Command):
-                    ticket = news.ticket or Ticket()
+                    ticket = news.ticket or RunDetails()
                     usual = {"blank": "air", "standard": "standard"}.get(ticket.kind)
                     bench.odour = hardware.odour or news.label or ticket.expected or usual
                     named = ticket.kind == "sample" and ticket.sample
@@ -78,16 +78,16 @@ def on_termination(stop: Callable[[], None]) -> None:
         signal.signal(getattr(signal, name), lambda *_: stop())
 
 
-def open_page(home: Home, store: "Store", own_unit: str | None = None) -> "Board":
+def open_page(home: Home, store: "Store", own_unit: str | None = None) -> "LiveRuns":
     """The page is a convenience, so a taken port stops neither a unit nor a hub."""
-    from edge.link.board import Board
+    from edge.link.live import LiveRuns
 
-    board = Board()
+    live_runs = LiveRuns()
     if home.config.page.enabled:
         from edge.web import serve
 
         try:
-            tell(f"The page is at {serve(store, home.config, board, own_unit)}")
+            tell(f"The page is at {serve(store, home.config, live_runs, own_unit)}")
         except OSError as error:
             tell(f"There is no page: {error.strerror}; set --port")
-    return board
+    return live_runs

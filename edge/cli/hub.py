@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 
 import click
 
-from edge.cli.home import Home
 from edge.cli.hosting import on_termination, open_page
 from edge.cli.options import FILE, NEW_FILE, broker_option, hub_option, port_option, with_home
 from edge.cli.output import tell
+from edge.lab.home import Home
 
 if TYPE_CHECKING:
     from edge.hub.collector import Collector

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 
 import click
 
-from edge.cli.home import Home
 from edge.cli.options import (
     FILE,
     NEW_FILE,
@@ -16,10 +15,11 @@ from edge.cli.options import (
     with_home,
 )
 from edge.cli.output import emit, json_option, progress, show, table, tell
+from edge.lab.home import Home
 from edge.records import Verdict
 
 if TYPE_CHECKING:
-    from edge.files.recordings import Reading
+    from edge.files.recordings import ImportOptions
 
 
 @click.command("import")
@@ -37,7 +37,7 @@ if TYPE_CHECKING:
 @json_option
 def import_(
     home: Home,
-    reading: "Reading",
+    reading: "ImportOptions",
     files: list[Path],
     separate: bool,
     manifest: Path | None,
@@ -52,7 +52,7 @@ def import_(
     if any(file.suffix.lower() == ".zip" for file in files):
         if files[1:] or preview or plot or any(said.values()):
             raise click.UsageError("import a library file alone")
-        from edge.analyst.transfer import load_library
+        from edge.library.sharing import load_library
 
         tell(f"learned {load_library(home.store, home.config, home.unit, files[0])} samples")
         return
@@ -67,7 +67,7 @@ def import_(
             _preview(home, entry.path, reading, None if n else plot, as_json)
         return
 
-    from edge.analyst.importing import Importer
+    from edge.library.importing import Importer
 
     importer = Importer(home.store, home.config, home.unit, reading)
     for entry in progress(listed, len(listed), "reading"):
@@ -85,7 +85,9 @@ def import_(
         tell(f"{invalid} failed the checks: set --baseline or --signal, or add --unchecked")
 
 
-def _preview(home: Home, path: Path, reading: "Reading", plot: Path | None, as_json: bool) -> None:
+def _preview(
+    home: Home, path: Path, reading: "ImportOptions", plot: Path | None, as_json: bool
+) -> None:
     from edge.files.recordings import read_recording
     from edge.traces.checks import problem
 
@@ -100,7 +102,7 @@ def _preview(home: Home, path: Path, reading: "Reading", plot: Path | None, as_j
         click.echo(f"it would be invalid: {doubt}" if doubt else "it passes the checks")
         table(["sensor", "first", "last"], zip(setup.sensors, first, last, strict=True))
     if plot:
-        from edge.files import plots
+        from edge.reports import plots
 
         plots.response(plot, trace, setup)
 

@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING
 import click
 from msgspec.structs import asdict, astuple
 
-from edge.cli.home import Home
 from edge.cli.options import curator_options, text, with_home
 from edge.cli.output import emit, json_option, show, table, tell
+from edge.lab.home import Home
 from edge.records import sensor_numbers
 
 if TYPE_CHECKING:
-    from edge.analyst.curation import Curator
+    from edge.library.corrections import Curator
 
 
 @click.command()
@@ -20,10 +20,10 @@ if TYPE_CHECKING:
 @json_option
 def library(home: Home, rearm: bool, as_json: bool) -> None:
     """Show what the library holds, and what it needs."""
-    from edge.analyst import Analyst
-    from edge.conformal.care import advise
+    from edge.conformal.advice import advise
     from edge.conformal.learned import LearnedModel
     from edge.conformal.verdicts import samples_needed
+    from edge.library import Analyst
 
     if rearm:
         _rearm(home)
@@ -125,7 +125,7 @@ def sensors(
 
 
 def _rearm(home: Home) -> None:
-    from edge.analyst.guarantee import Guarantee
+    from edge.library.guarantee import Guarantee
 
     Guarantee(home.store, home.config.method).reset()
 

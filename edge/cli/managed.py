@@ -10,10 +10,10 @@ import click
 
 from edge import config
 from edge.cli import remote
-from edge.cli.home import METHOD_FILE, Home
 from edge.cli.hosting import Hardware
 from edge.cli.options import FILE, with_home
 from edge.errors import EnoseError
+from edge.lab.home import METHOD_FILE, Home
 from edge.records import Verdict, command
 
 _BRIEF = {"protocol": {"rate_hz": 2, "reaction_s": 30, "purge_s": 0}}
@@ -23,7 +23,7 @@ _BRIEF = {"protocol": {"rate_hz": 2, "reaction_s": 30, "purge_s": 0}}
 @with_home
 def pumps_off(home: Home) -> None:
     """Switch the pumps and the valve off, as after a crash."""
-    from edge.cli.rig import switch_off
+    from edge.lab.rig import switch_off
 
     if not (lock := home.claim_hardware(wait_s=3)):
         raise EnoseError("the service is running: use `enose abort`")
@@ -64,7 +64,7 @@ def selftest(home: Home) -> None:
 @click.option("--method", type=FILE)
 def adopt(home: Home, library: Path | None, method: Path | None) -> None:
     """Take a fleet's library or method, whose signature the updater has checked."""
-    from edge.analyst.transfer import load_library
+    from edge.library.sharing import load_library
 
     if method:
         home.config = config.with_method(home.config, method)

@@ -12,7 +12,6 @@ import click
 from msgspec.structs import replace
 
 from edge.cli import remote
-from edge.cli.home import Home, check_name
 from edge.cli.hosting import Hardware, hosted, on_termination, open_page
 from edge.cli.options import (
     Between,
@@ -25,7 +24,8 @@ from edge.cli.options import (
 )
 from edge.cli.output import json_option, show, tell
 from edge.errors import EnoseError
-from edge.records import Action, Provisional, Result, Status, Ticket, Verdict, command
+from edge.lab.home import Home, check_name
+from edge.records import Action, Provisional, Result, RunDetails, Status, Verdict, command
 
 
 def hardware_options(function: Callable[..., None]) -> Callable[..., None]:
@@ -97,8 +97,8 @@ def run(
                 tell(state.strip())
 
     with lock, hosted(home, hardware) as (service, bench):
-        board = open_page(home, home.store, home.unit)
-        service.listeners += [report, functools.partial(board.post, home.unit)]
+        live_runs = open_page(home, home.store, home.unit)
+        service.listeners += [report, functools.partial(live_runs.post, home.unit)]
         on_termination(service.stop)
         if sys.platform != "win32":
             signal.signal(signal.SIGUSR1, lambda *_: service.stop_when_idle())
@@ -141,7 +141,7 @@ def teach(
 ) -> None:
     """Measure a known sample and add it to the library."""
     specimen = one_specimen(specimen, separate, repeats)
-    details = {"label": label, "specimen": specimen, "ticket": Ticket(operator=operator)}
+    details = {"label": label, "specimen": specimen, "ticket": RunDetails(operator=operator)}
     _measure(home, hardware, "teach", repeats, as_json, **details)
 
 

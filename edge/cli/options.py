@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any, get_args
 
 import click
 
-from edge.cli.home import Home
 from edge.errors import EnoseError
-from edge.records import Kind, Ticket, clean_label, new_id
+from edge.lab.home import Home
+from edge.records import Kind, RunDetails, clean_label, new_id
 
 if TYPE_CHECKING:
-    from edge.files.recordings import Reading
+    from edge.files.recordings import ImportOptions
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 NEW_FILE = click.Path(dir_okay=False, path_type=Path)
@@ -98,13 +98,13 @@ def trace_options(function: Callback) -> Callback:
     return wrapper
 
 
-def _reading(home: Home, **given: Any) -> "Reading":
+def _reading(home: Home, **given: Any) -> "ImportOptions":
     """What is not given is taken to be as in the library's files, or else as on the rig."""
-    from edge.files.recordings import Reading
+    from edge.files.recordings import ImportOptions
 
     setups = home.store.library.setups() if (home.path / "enose.db").exists() else []
     usual = next((setup for setup in setups if setup.origin == "file"), home.config.setup())
-    return Reading(usual, **given)
+    return ImportOptions(usual, **given)
 
 
 def specimen_options(function: Callback) -> Callback:
@@ -136,7 +136,7 @@ def ticket_options(function: Callback) -> Callback:
     def wrapper(**rest: Any) -> None:
         said = {key: rest.pop(key) for key in ("kind", "sample", "lot", "expected", "operator")}
         said = {key: value for key, value in said.items() if value}
-        function(ticket=Ticket(**said) if said else None, **rest)
+        function(ticket=RunDetails(**said) if said else None, **rest)
 
     return wrapper
 
@@ -148,8 +148,8 @@ def curator_options(function: Callback) -> Callback:
     @click.option("--why", type=text, help="The reason, for the record.")
     @functools.wraps(function)
     def wrapper(home: Home, by: str | None, why: str | None, **rest: Any) -> None:
-        from edge.analyst import Analyst
-        from edge.analyst.curation import Curator
+        from edge.library import Analyst
+        from edge.library.corrections import Curator
 
         analyst = Analyst(home.store, home.config)
         curator = Curator(home.store, home.config, analyst, by or getpass.getuser(), why or "")

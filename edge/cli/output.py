@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import click
 import msgspec
 
-from edge.records import Result, Ticket, Verdict
+from edge.records import Result, RunDetails, Verdict
 
 T = TypeVar("T")
 json_option = click.option("--json", "as_json", is_flag=True, help="One JSON object a line.")
@@ -42,7 +42,7 @@ def result_line(result: Result) -> str:
     )
 
 
-def run_name(ticket: Ticket) -> str:
+def run_name(ticket: RunDetails) -> str:
     control = ticket.kind if ticket.kind in ("blank", "standard") else None
     return " ".join(filter(None, [control, ticket.sample, ticket.lot and f"(lot {ticket.lot})"]))
 

@@ -5,10 +5,10 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from edge.cli.home import Home
 from edge.cli.hosting import Hardware, hosted
 from edge.cli.output import tell
 from edge.errors import EnoseError
+from edge.lab.home import Home
 from edge.records import Command, Phase, Result
 
 _POLL_S = 0.02

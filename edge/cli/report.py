@@ -4,9 +4,9 @@ from pathlib import Path
 
 import click
 
-from edge.cli.home import Home
 from edge.cli.options import NEW_FILE, hub_option, method_options, with_home
 from edge.cli.output import tell
+from edge.lab.home import Home
 
 _file = click.argument("file", metavar="FILE.html", type=NEW_FILE)
 
@@ -23,7 +23,7 @@ def report() -> None:
 @hub_option
 def result(home: Home, id: str, file: Path, hub: bool) -> None:
     """One result, with its trace and its controls."""
-    from edge.files import reports
+    from edge import reports
 
     store = home.chosen_store(hub)
     _save(file, reports.of_result(store, store.records.find(id)))
@@ -36,7 +36,7 @@ def result(home: Home, id: str, file: Path, hub: bool) -> None:
 @hub_option
 def lot(home: Home, name: str, file: Path, hub: bool) -> None:
     """Whether a lot is what it claims, with every run of it."""
-    from edge.files import reports
+    from edge import reports
 
     _save(file, reports.of_lot(home.chosen_store(hub), name, home.config.method))
 
@@ -47,8 +47,8 @@ def lot(home: Home, name: str, file: Path, hub: bool) -> None:
 @method_options
 def library(home: Home, file: Path) -> None:
     """The library's validation."""
-    from edge.analyst.survey import survey
-    from edge.files import reports
+    from edge import reports
+    from edge.library.survey import survey
 
     tell("leaving out each specimen in turn")
     _save(file, reports.of_library(home.unit, survey(home.store, home.config.method)))

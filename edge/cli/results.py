@@ -4,13 +4,13 @@ from typing import TYPE_CHECKING
 
 import click
 
-from edge.cli.home import Home
 from edge.cli.options import curator_options, hub_option, with_home
 from edge.cli.output import emit, json_option, progress, result_line, show, tell
 from edge.errors import EnoseError
+from edge.lab.home import Home
 
 if TYPE_CHECKING:
-    from edge.analyst.curation import Curator
+    from edge.library.corrections import Curator
 
 
 @click.command()

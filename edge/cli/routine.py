@@ -5,11 +5,11 @@ from pathlib import Path
 import click
 from msgspec.structs import asdict
 
-from edge.cli.home import Home
 from edge.cli.options import FILE, hub_option, ticket_options, with_home
 from edge.cli.output import emit, json_option, result_line, table
+from edge.lab.home import Home
 from edge.qc import controls, lots
-from edge.records import Ticket
+from edge.records import RunDetails
 
 _ALL = 10**9
 
@@ -25,14 +25,14 @@ _ALL = 10**9
 def queue(
     home: Home,
     worklist: Path | None,
-    ticket: Ticket | None,
+    ticket: RunDetails | None,
     repeats: int,
     skip: bool,
     clear: bool,
     as_json: bool,
 ) -> None:
     """Queue runs, so that the operator only presses the button. Shows what is waiting."""
-    ticket = ticket or (Ticket() if repeats > 1 else None)
+    ticket = ticket or (RunDetails() if repeats > 1 else None)
     if worklist and ticket:
         raise click.UsageError("give a worklist, or describe one run, not both")
     new, waiting = [ticket] * repeats if ticket else [], home.store.worklist
@@ -45,7 +45,7 @@ def queue(
     waiting.drop(dropped)
     if as_json:
         for run in waiting.first(_ALL):
-            emit({name: getattr(run, name) for name in Ticket.__struct_fields__[1:]})
+            emit({name: getattr(run, name) for name in RunDetails.__struct_fields__[1:]})
     else:
         rows = [
             [t.kind, t.sample or "", t.lot or "", t.expected or "", t.operator or ""]

@@ -10,7 +10,7 @@ import msgspec
 from edge.errors import EnoseError
 from edge.files.opening import read_sheet
 from edge.files.sheet import Sheet
-from edge.records import Kind, Ticket, clean_label
+from edge.records import Kind, RunDetails, clean_label
 
 _GUARD = re.compile(r"(^|;)'(?=[\s\"]*[-=+@])")  # an export puts it there against formulas
 _MOST_RUNS = 10_000
@@ -47,7 +47,7 @@ def read_manifest(path: Path) -> list[Listed]:
     return listed
 
 
-def read_worklist(path: Path) -> list[Ticket]:
+def read_worklist(path: Path) -> list[RunDetails]:
     sheet = read_headed(path, "sample")
     known = ("kind", "sample", "lot", "operator", "expected")
     for name in sheet.header:  # other columns are the lab's own
@@ -57,7 +57,7 @@ def read_worklist(path: Path) -> list[Ticket]:
             raise sheet.error(f"the column {name!r} may be meant as {near}: rename it")
     column = sheet.find("repeats")
     counts = [1.0] * len(sheet.rows) if column is None else sheet.numbers([column])[:, 0].tolist()
-    columns, tickets = {name: names_in(sheet, name) for name in known}, list[Ticket]()
+    columns, tickets = {name: names_in(sheet, name) for name in known}, list[RunDetails]()
     for row, repeats in enumerate(sheet.cells(column)):
         fields = {name: cells[row] for name, cells in columns.items() if cells[row]}
         fields["kind"] = fields.get("kind", "sample").casefold()
@@ -67,7 +67,7 @@ def read_worklist(path: Path) -> list[Ticket]:
             )
         if repeats and counts[row] not in range(1, 100):
             raise sheet.error(f"repeats is a whole number from 1 to 99, not {repeats!r}", row)
-        tickets += [msgspec.convert(fields, Ticket)] * (int(counts[row]) if repeats else 1)
+        tickets += [msgspec.convert(fields, RunDetails)] * (int(counts[row]) if repeats else 1)
         if len(tickets) > _MOST_RUNS:
             raise sheet.error(f"a worklist may hold {_MOST_RUNS} runs", row)
     return tickets

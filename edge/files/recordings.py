@@ -23,7 +23,7 @@ _MAX_SECONDS, _MOST_TITLES = 86_400, 1000
 
 
 @dataclass(frozen=True)
-class Reading:
+class ImportOptions:
     """What the user says about a file. What they leave out comes from the file, then `usual`."""
 
     usual: Setup
@@ -42,7 +42,7 @@ class Recording(NamedTuple):
     understood: str  # in words, for the user to check
 
 
-def read_recording(path: Path, reading: Reading) -> Recording:
+def read_recording(path: Path, reading: ImportOptions) -> Recording:
     usual, remarks = reading.usual, list[str]()
     if path.suffix.lower() == ".osmell":
         if reading.channels or reading.rate_hz:
@@ -88,7 +88,9 @@ def read_recording(path: Path, reading: Reading) -> Recording:
     return Recording(trace, setup, "; ".join([understood, *remarks]))
 
 
-def _from_sheet(path: Path, reading: Reading, remarks: list[str]) -> tuple[Trace, dict[str, Any]]:
+def _from_sheet(
+    path: Path, reading: ImportOptions, remarks: list[str]
+) -> tuple[Trace, dict[str, Any]]:
     if path.suffix.lower() == ".nos":
         sheet, known = read_pen3(path)
     else:

@@ -6,7 +6,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 from edge.hub.dispatch import Dispatcher
-from edge.link.board import Board
+from edge.link.live import LiveRuns
 from edge.link.messages import (
     Ack,
     MessageError,
@@ -36,10 +36,10 @@ class _Batch:
 
 
 class Collector:
-    def __init__(self, broker: Broker, store: Store, board: Board) -> None:
+    def __init__(self, broker: Broker, store: Store, live_runs: LiveRuns) -> None:
         self.stopping = threading.Event()
         self.listening = threading.Event()
-        self._broker, self._store, self._board = broker, store, board
+        self._broker, self._store, self._board = broker, store, live_runs
         self._dispatcher = Dispatcher(store)
 
     def run(self) -> None:

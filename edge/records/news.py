@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
-from edge.records.results import Assessment, Result, Ticket
+from edge.records.results import Assessment, Result, RunDetails
 from edge.records.values import Count, Label, Name, Seconds, new_id
 
 Action = Literal["measure", "teach", "abort", "label", "update", "queue", "sensors"]
@@ -43,7 +43,7 @@ class Command(Struct, frozen=True, kw_only=True):
     label: Label | None = None
     specimen: Label | None = None
     result: Name | None = None  # the one to label
-    ticket: Ticket | None = None  # a measurement without one takes the worklist's next
+    ticket: RunDetails | None = None  # a measurement without one takes the worklist's next
     without: tuple[Count, ...] = ()  # for "sensors"
     who: Label | None = None
     why: Label | None = None
@@ -67,7 +67,7 @@ class Status(Struct, frozen=True, kw_only=True):
     detail: str = ""
     software: str = ""
     library_size: Count = 0
-    next: Ticket | None = None
+    next: RunDetails | None = None
     queued: Count = 0
     without: tuple[Count, ...] = ()  # sensors that are left out
     update: str = ""  # how the last update went

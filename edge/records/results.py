@@ -22,7 +22,7 @@ class Verdict(StrEnum):
     UNCLASSIFIED = auto()
 
 
-class Ticket(Struct, frozen=True, kw_only=True, omit_defaults=True):
+class RunDetails(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """What is said about a run before it starts."""
 
     id: Name | None = None  # on the worklist
@@ -103,7 +103,7 @@ class Result(Assessment, frozen=True, kw_only=True):
     taught: Label | None = None  # the true label, which puts it in the library
     known_as: Label | None = None  # the last label that it was given, even if since forgotten
     specimen: Label | None = None
-    ticket: Ticket = Ticket()
+    ticket: RunDetails = RunDetails()
     outcome: Outcome | None = None  # of a blank, a standard, or a sample with an expected class
     outcome_reason: str = ""
     responses: tuple[float, ...] = ()  # of a blank or a standard: each sensor's peak

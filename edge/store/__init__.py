@@ -5,7 +5,7 @@ from pathlib import Path
 from edge.store.commands import Commands
 from edge.store.database import Database
 from edge.store.fleet import Fleet
-from edge.store.library import LibraryRows
+from edge.store.members import Members
 from edge.store.outbox import Outbox
 from edge.store.records import Records
 from edge.store.worklist import Worklist
@@ -16,7 +16,7 @@ class Store:
         """Open or create a SQLite file, or the database at a URL."""
         self.db = Database(where)
         self.records = Records(self.db)
-        self.library = LibraryRows(self.db)
+        self.library = Members(self.db)
         self.worklist = Worklist(self.db)
         self.outbox = Outbox(self.db)
         self.commands = Commands(self.db)

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from sqlalchemy import delete, func, insert, select
 
 from edge.errors import EnoseError
-from edge.records import Ticket, new_id
+from edge.records import RunDetails, new_id
 from edge.store.database import Database
 from edge.store.schema import worklist
 
@@ -19,11 +19,11 @@ class Worklist:
     def __len__(self) -> int:
         return int(self._db.value(select(func.count()).select_from(worklist)))
 
-    def first(self, count: int) -> list[Ticket]:
+    def first(self, count: int) -> list[RunDetails]:
         rows = self._db.rows(select(worklist.c.body).order_by(worklist.c.seq).limit(count))
-        return [msgspec.json.decode(row.body, type=Ticket) for row in rows]
+        return [msgspec.json.decode(row.body, type=RunDetails) for row in rows]
 
-    def extend(self, tickets: Sequence[Ticket]) -> None:
+    def extend(self, tickets: Sequence[RunDetails]) -> None:
         """A ticket leaves the list when a valid result that carries it is stored."""
         for ticket in tickets:
             if ticket.kind == "training" and not ticket.expected:

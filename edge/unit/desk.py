@@ -1,10 +1,10 @@
 """The commands that start no pump."""
 
-from edge.analyst import Analyst
-from edge.analyst.curation import Curator
 from edge.config import Config
 from edge.errors import EnoseError
-from edge.records import Command, Result, Ticket
+from edge.library import Analyst
+from edge.library.corrections import Curator
+from edge.records import Command, Result, RunDetails
 from edge.store import Store
 from edge.unit import supervisor
 
@@ -15,7 +15,7 @@ def attend_to(order: Command, store: Store, config: Config, analyst: Analyst) ->
     match order:
         case Command(action="label", result=str(id), label=str(label)):
             return curator.label(store.records.find(id), label, order.specimen)
-        case Command(action="queue", ticket=Ticket() as ticket):
+        case Command(action="queue", ticket=RunDetails() as ticket):
             store.worklist.extend([ticket])
         case Command(action="sensors"):
             curator.go_without(order.without)

@@ -2,8 +2,8 @@
 
 from msgspec.structs import asdict, replace
 
-from edge.analyst import Analyst
-from edge.analyst.controls import Controls
+from edge.library import Analyst
+from edge.library.controls import Controls
 from edge.provenance import stamp
 from edge.records import (
     Assessment,
@@ -12,8 +12,8 @@ from edge.records import (
     Phase,
     Provisional,
     Result,
+    RunDetails,
     Setup,
-    Ticket,
     Verdict,
     new_id,
 )
@@ -31,7 +31,7 @@ class Job:
         self, order: Command, unit: str, setup: Setup, analyst: Analyst, controls: Controls
     ) -> None:
         self._unit, self._analyst, self._controls = unit, analyst, controls
-        self._setup, self._ticket = analyst.current(setup), order.ticket or Ticket()
+        self._setup, self._ticket = analyst.current(setup), order.ticket or RunDetails()
         self.id, self.run = new_id(), Run(without=self._setup.without)
         if order.action == "teach":
             self._ticket = replace(self._ticket, kind="training", expected=order.label)
@@ -95,7 +95,7 @@ class Job:
         if not (due := [look_s for look_s in self._looks_s if look_s <= elapsed_s]):
             return None
         del self._looks_s[: len(due)]
-        if not (assessment := self._analyst.glimpse(trace, setup, due[-1])):
+        if not (assessment := self._analyst.assess_early(trace, setup, due[-1])):
             return None
         self.run.hint = Signal.LIKELY if assessment.verdict is Verdict.IDENTIFIED else Signal.UNSURE
         return Provisional(**asdict(assessment), id=self.id, after_s=due[-1])

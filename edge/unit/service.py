@@ -9,10 +9,10 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from edge import __version__
-from edge.analyst import Analyst
-from edge.analyst.controls import Controls
 from edge.config import Config
 from edge.errors import EnoseError
+from edge.library import Analyst
+from edge.library.controls import Controls
 from edge.records import (
     Command,
     News,

@@ -8,10 +8,10 @@ from jinja2 import ChoiceLoader, PackageLoader
 from waitress.server import create_server
 from werkzeug.exceptions import HTTPException
 
+from edge import reports
 from edge.config import Config
 from edge.errors import EnoseError
-from edge.files import reports
-from edge.link.board import Board
+from edge.link.live import LiveRuns
 from edge.store import Store
 from edge.web import downloads, guard, orders, views
 from edge.web.site import Site
@@ -19,8 +19,10 @@ from edge.web.site import Site
 HUB_PORT, UNIT_PORT = 8080, 8081
 
 
-def create_app(store: Store, config: Config, board: Board, own_unit: str | None = None) -> Flask:
-    app, site = Flask(__name__), Site(store, config, board, own_unit)
+def create_app(
+    store: Store, config: Config, live_runs: LiveRuns, own_unit: str | None = None
+) -> Flask:
+    app, site = Flask(__name__), Site(store, config, live_runs, own_unit)
     app.jinja_options = {"trim_blocks": True, "lstrip_blocks": True}
     app.jinja_env.loader = ChoiceLoader([PackageLoader(__name__), reports.TEMPLATES])
     app.jinja_env.globals["own_unit"] = own_unit
@@ -43,9 +45,9 @@ def create_app(store: Store, config: Config, board: Board, own_unit: str | None 
     return app
 
 
-def serve(store: Store, config: Config, board: Board, own_unit: str | None = None) -> str:
+def serve(store: Store, config: Config, live_runs: LiveRuns, own_unit: str | None = None) -> str:
     """Serve on background threads until the process ends. Returns the page's address."""
-    app, host = create_app(store, config, board, own_unit), config.page.host
+    app, host = create_app(store, config, live_runs, own_unit), config.page.host
     port = config.page.port
     if port is None:
         port = UNIT_PORT if own_unit else HUB_PORT

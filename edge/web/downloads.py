@@ -4,8 +4,9 @@ from typing import Any
 
 from flask import Flask, Response, abort, redirect, request, url_for
 
+from edge import reports
 from edge.errors import EnoseError
-from edge.files import export, reports
+from edge.files import export
 from edge.traces import Trace
 from edge.web.site import Site
 

@@ -5,7 +5,7 @@ from typing import Any, get_args
 
 from flask import Flask, abort, redirect, request, url_for
 
-from edge.records import Action, Kind, Ticket, clean_label, command, sensor_numbers
+from edge.records import Action, Kind, RunDetails, clean_label, command, sensor_numbers
 from edge.web.site import Site
 
 _REPLY_WAIT_S = 1.0
@@ -22,7 +22,7 @@ def install(app: Flask, site: Site) -> None:
             case "teach":
                 sent = _issue(site, unit, "teach", label=_label(), **_given("specimen"))
             case "queue" if request.form.get("kind") in get_args(Kind):
-                ticket = Ticket(**_given("kind", "sample", "lot", "operator", "expected"))
+                ticket = RunDetails(**_given("kind", "sample", "lot", "operator", "expected"))
                 sent = _issue(site, unit, "queue", ticket=ticket, valid_s=_PATIENT_S)
             case "sensors":
                 without = sensor_numbers(request.form.get("without", ""))

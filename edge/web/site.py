@@ -4,15 +4,22 @@ from flask import abort
 from msgspec import ValidationError, convert
 
 from edge.config import Config
-from edge.link.board import Board
+from edge.link.live import LiveRuns
 from edge.records import Name, Phase, Result, Status
 from edge.store import Store
 from edge.web.surveys import Surveys
 
 
 class Site:
-    def __init__(self, store: Store, config: Config, board: Board, own_unit: str | None) -> None:
-        self.store, self.method, self.board, self.own_unit = store, config.method, board, own_unit
+    def __init__(
+        self, store: Store, config: Config, live_runs: LiveRuns, own_unit: str | None
+    ) -> None:
+        self.store, self.method, self.live_runs, self.own_unit = (
+            store,
+            config.method,
+            live_runs,
+            own_unit,
+        )
         self.surveys = Surveys(store, config.method)
 
     def whose(self, unit: str | None) -> str | None:

@@ -4,8 +4,8 @@ import threading
 from concurrent.futures import Future
 
 from edge.errors import EnoseError
-from edge.files.reports import Survey
 from edge.records import Method
+from edge.reports import Survey
 from edge.store import Store
 
 _FOLDS = 10
@@ -29,7 +29,7 @@ class Surveys:
 
     def _compute(self, unit: str | None, future: Future[Survey | str]) -> None:
         try:
-            from edge.analyst.survey import survey  # a hub loads Numba only for this page
+            from edge.library.survey import survey  # a hub loads Numba only for this page
 
             with self._one_at_a_time:
                 future.set_result(survey(self._store, self._method, unit, _FOLDS))

@@ -4,8 +4,9 @@ from typing import Any
 
 from flask import Flask, render_template, request, url_for
 
-from edge.files import charts, reports
+from edge import reports
 from edge.qc.controls import by_standard
+from edge.reports import charts
 from edge.web.site import Site, checked
 
 _PAGE = 50
@@ -70,10 +71,10 @@ def install(app: Flask, site: Site) -> None:
 
 
 def _now(site: Site, unit: str) -> dict[str, Any]:
-    status, live = site.status(unit), site.board.get(unit)
+    status, live = site.status(unit), site.live_runs.get(unit)
     recent = [result for _, result in site.store.records.page(5, unit=site.whose(unit))]
     chart = charts.live(live) if live else None
-    running = {"live": live, "chart": chart, "provisional": site.board.provisional(unit)}
+    running = {"live": live, "chart": chart, "provisional": site.live_runs.provisional(unit)}
     return {"unit": unit, "status": status, "results": recent, **running}
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from hal import Panel, Press, Signal
 
 
-class Attended:
+class WatchedPanel:
     """A panel whose signals are also seen by `watch`."""
 
     def __init__(self, panel: Panel, watch: Callable[[Signal], None]) -> None:

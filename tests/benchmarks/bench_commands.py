@@ -33,7 +33,7 @@ def test_quick_commands(store):
 @pytest.mark.parametrize("count", [315, 3150])
 def test_commands_on_a_library(store, tmp_path, monkeypatch, count):
     *_, sample = stock.fill(store, config.Config().setup(simulated=True), count)
-    floor = script("import edge.analyst")
+    floor = script("import edge.library")
     for command in [
         ["sensors", "--without", 3],
         ["library"],
@@ -86,7 +86,7 @@ def test_importing_wine(data):
         "enose import, 300 wine recordings",
         seconds,
         "loading the kernels",
-        script("import edge.analyst"),
+        script("import edge.library"),
     )
 
 

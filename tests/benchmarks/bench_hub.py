@@ -9,8 +9,8 @@ import pytest
 from msgspec.structs import replace
 from paho.mqtt import subscribe
 
-from edge.cli.rig import open_rig
 from edge.config import Config, Mqtt
+from edge.lab.rig import open_rig
 from edge.link import messages
 from edge.link.session import Broker
 from edge.records import Phase, Result, Status, Verdict, new_id

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from edge.conformal.library import Library
+from edge.conformal.classifier import Classifier
 from edge.records import Method
 from tests.benchmarks.bench_kernels import online_cp
 from tests.benchmarks.timing import best, once, report
@@ -11,7 +11,7 @@ from tests.support import blobs
 @pytest.mark.parametrize("n", [315, 3150, 10_000])
 def test_a_default_prediction(n):
     samples = blobs(classes=9, each=n // 9 + 1, width=160, spread=2.5)
-    library, x = Library(samples.take(range(n)), Method()), samples.features[n]
+    library, x = Classifier(samples.take(range(n)), Method()), samples.features[n]
     report(f"default method, fit, n = {n}", once(lambda: library.model))
     assert library.assess(x).label == samples.labels[n]
     what, ours = f"default method, verdict, n = {n}", best(lambda: library.assess(x))

@@ -6,7 +6,7 @@ import numpy as np
 from adafruit_ads1x15 import ADS1115, AnalogIn
 
 from edge import config
-from edge.cli.rig import open_rig
+from edge.lab.rig import open_rig
 from edge.records import Result
 from edge.traces import Trace
 from hal.clock import SystemClock

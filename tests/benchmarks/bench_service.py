@@ -24,7 +24,7 @@ from tests.support import ENOSE, QUICK_TOML, SIM, enose, eventually, serving
 def test_start_up_and_memory(home, store, mosquitto, spawn, count):
     (home / "enose.toml").write_text("" if count == 315 else QUICK_TOML)  # to save disk
     stock.fill(store, config.load(home / "enose.toml").setup(simulated=True), count)
-    port, floor = free_port(), script("import edge.analyst")
+    port, floor = free_port(), script("import edge.library")
     for _ in range(2):  # the first fills the caches
         began, options = time.perf_counter(), ["--port", port, "--broker", mosquitto.url]
         service = spawn(*ENOSE, "run", *SIM, *options, stderr=subprocess.PIPE)

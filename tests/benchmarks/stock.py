@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from edge.records import Result, Ticket, Verdict, new_id
+from edge.records import Result, RunDetails, Verdict, new_id
 from edge.traces import Trace
 from hal.sim.odours import GINSENGS, headspace
 
@@ -21,7 +21,7 @@ def fill(store, setup, count, seed=0):
     """A library of nine ginsengs, and a lot of five runs."""
     rng, said = np.random.default_rng(seed), {"unit": "bench", "verdict": Verdict.UNCLASSIFIED}
     labels = [GINSENGS[n % 9] for n in range(count)]
-    ticket = Ticket(lot="A-17", expected=GINSENGS[0])
+    ticket = RunDetails(lot="A-17", expected=GINSENGS[0])
     fields = [{"taught": label} for label in labels] + [{"ticket": ticket}] * 5
     store.db.put("unit", "bench")
     return store.records.add(

@@ -102,8 +102,8 @@ def test_a_unit_s_life_under_systemd(tmp_path, request):
 SEEDED = """
 import json, numpy as np, platform
 from edge import config
-from edge.cli.rig import open_rig
-from edge.conformal.library import Library
+from edge.lab.rig import open_rig
+from edge.conformal.classifier import Library
 from edge.conformal.model import Samples
 from edge.features import extract
 from edge.records import Method
@@ -120,7 +120,7 @@ out = []
 for method in (Method(), Method("paper")):
     X = np.array([extract(run.trace(), settings.setup(), method, 50) for run in runs])
     ids = [str(n) for n in range(24)]
-    library = Library(Samples(X[:24], labels[:24], ids, ids), method)
+    library = Classifier(Samples(X[:24], labels[:24], ids, ids), method)
     out += [library.assess(x).p_values for x in X[24:]]
 print(json.dumps([platform.machine(), out]))
 """

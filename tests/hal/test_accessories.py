@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from edge import config
-from edge.cli.rig import open_rig
+from edge.lab.rig import open_rig
 from edge.records import Result
 from hal import sht4x, ssd1306
 from tests.support import QUICK, eventually, measure, serving

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from edge import config
-from edge.cli.rig import open_rig
 from edge.features import paper_features
+from edge.lab.rig import open_rig
 from hal import Air, Signal
 from tests.support import measure
 

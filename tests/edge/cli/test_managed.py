@@ -10,8 +10,8 @@ import pytest
 from gpiozero.pins.mock import MockFactory
 from msgspec.structs import replace
 
-from edge.cli import rig
-from edge.files.library import write_library
+from edge.files.archive import write_library
+from edge.lab import rig
 from edge.records import command
 from tests.support import ENOSE, QUICK_TOML, enose, eventually, record, serving
 

@@ -8,7 +8,7 @@ import time
 
 import pytest
 
-from edge.analyst import Analyst
+from edge.library import Analyst
 from tests.support import ENOSE, QUICK_TOML, SIM, enose, eventually
 
 

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from edge.conformal import studies
-from edge.conformal.care import advise
+from edge.conformal.advice import advise
+from edge.conformal.classifier import Classifier
 from edge.conformal.learned import LearnedModel
-from edge.conformal.library import Library
 from edge.conformal.metric import Metric
 from edge.files.tables import read_table
 from edge.records import Method
@@ -96,7 +96,7 @@ def test_copes_with_awkward_libraries(classes, each, width):
     samples = replace(
         samples, features=np.c_[samples.features, np.full(len(samples), 0.1)]
     )  # a constant
-    library = Library(samples.take(range(classes, len(samples))), Method())
+    library = Classifier(samples.take(range(classes, len(samples))), Method())
     assert [library.assess(x).label for x in samples.features[:classes]] == samples.labels[:classes]
     assert library.assess(samples.features[0] + 1e6).verdict == "unknown"
 
@@ -104,14 +104,14 @@ def test_copes_with_awkward_libraries(classes, each, width):
 @pytest.mark.parametrize("size", range(1, 6))
 def test_identical_samples_and_tiny_libraries_give_sound_p_values(size):
     samples = replace(blobs(classes=2).take(range(size)), features=np.ones((size, 4)))
-    assessment = Library(samples, Method()).assess(np.ones(4))
+    assessment = Classifier(samples, Method()).assess(np.ones(4))
     assert assessment.verdict == "unclassified"
     assert all(0 < p <= 1 for p in assessment.p_values.values())
 
 
 def test_a_class_of_one_specimen_is_answered_without_a_promise():
     samples = blobs(spread=0.05)
-    assessment = Library(replace(samples, specimens=samples.labels), Method()).assess(
+    assessment = Classifier(replace(samples, specimens=samples.labels), Method()).assess(
         samples.features[1]
     )
     assert (assessment.verdict, assessment.label) == ("identified", "c1")

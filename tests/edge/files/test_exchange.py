@@ -7,8 +7,8 @@ import numpy as np
 import opensmell
 import pytest
 
-from edge.cli.home import Home
-from edge.cli.rig import open_rig
+from edge.lab.home import Home
+from edge.lab.rig import open_rig
 from edge.traces import Trace
 from tests.support import QUICK_TOML, configured, enose, measure, record, write_recording
 

@@ -8,7 +8,7 @@ from edge.config import Config
 from edge.errors import EnoseError
 from edge.files import opening
 from edge.files.lists import read_manifest, read_worklist
-from edge.files.recordings import Reading, read_recording
+from edge.files.recordings import ImportOptions, read_recording
 from edge.files.tables import read_table
 
 ROWS = [f"{n / 5},{1.25 + n % 3},{0.5 + n % 7 / 8},41.5" for n in range(30)]
@@ -36,7 +36,7 @@ def saved(tmp_path):
 
 
 def read(path, **options):
-    return read_recording(path, Reading(Config().setup(), **options))
+    return read_recording(path, ImportOptions(Config().setup(), **options))
 
 
 @pytest.mark.parametrize("way", AS_SAVED)

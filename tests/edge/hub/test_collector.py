@@ -5,9 +5,9 @@ import pytest
 from msgspec.structs import replace
 from sqlalchemy import func, select
 
-from edge.cli.home import Home
 from edge.config import Mqtt
 from edge.hub.embedded import embedded_broker
+from edge.lab.home import Home
 from edge.link import messages
 from edge.link.uplink import Uplink
 from edge.records import command

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from edge.config import Config, Mqtt
-from edge.files.recordings import Reading, read_recording
+from edge.files.recordings import ImportOptions, read_recording
 from edge.link import messages
 from edge.link.delivery import Delivery
 from edge.link.session import Broker
@@ -76,7 +76,7 @@ def test_a_closed_session_leaves_no_descriptor_open(mosquitto):
 
 
 def test_the_real_trace_travels_in_under_a_third_of_its_int16_size(data):
-    trace = read_recording(data / "ginseng/trace_volts.csv", Reading(Config().setup())).trace
+    trace = read_recording(data / "ginseng/trace_volts.csv", ImportOptions(Config().setup())).trace
     size = sum(map(len, messages.split("a" * 24, "0" * 64, trace.pack(), 64_000)))
     print(f"\nit travels in {size} bytes")
     assert size < 108_800 / 3

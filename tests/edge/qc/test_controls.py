@@ -1,12 +1,12 @@
 import numpy as np
 
 from edge.qc import controls
-from edge.records import Result, Ticket, Verdict
+from edge.records import Result, RunDetails, Verdict
 from tests.support import synthetic
 
 
 def run(sequence=0, kind="sample", name=None, **fields):
-    ticket = Ticket(kind=kind, sample=name)
+    ticket = RunDetails(kind=kind, sample=name)
     return Result(
         id=f"r{sequence}",
         unit="u",

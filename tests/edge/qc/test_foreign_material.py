@@ -7,12 +7,12 @@ import pytest
 
 from edge.config import Config
 from edge.conformal import untaught
-from edge.conformal.library import Library
+from edge.conformal.classifier import Classifier
 from edge.conformal.model import Samples
 from edge.features import extract
 from edge.provenance import stamp
 from edge.qc.lots import decide
-from edge.records import Method, Ticket
+from edge.records import Method, RunDetails
 from edge.traces import Trace
 from edge.traces.compatibility import window_s
 from hal.sim.odours import GINSENGS
@@ -22,11 +22,13 @@ from tests.support import delayed, enose, write_recording
 
 
 def library_without(samples, rows):
-    return Library(samples.take(np.delete(np.arange(len(samples)), rows)), Method())
+    return Classifier(samples.take(np.delete(np.arange(len(samples)), rows)), Method())
 
 
 def outcome(library, rows, claim):
-    runs = [stamp(library.assess(x), "r", "u", None, ticket=Ticket(expected=claim)) for x in rows]
+    runs = [
+        stamp(library.assess(x), "r", "u", None, ticket=RunDetails(expected=claim)) for x in rows
+    ]
     found = decide(runs, Method())
     assert found.outcome != "pass" or found.p_values[claim] > found.significance
     return found.outcome
@@ -94,7 +96,7 @@ def test_simulated_lots_of_thirty_drums(count):
         return extract(stock.trace(odour, setup, rng, drum, rate_hz=1), setup, Method(), 300)
 
     labels, ids = GINSENGS * 20, [str(n) for n in range(180)]
-    library = Library(Samples(np.array([*map(measure, labels)]), labels, ids, ids), Method())
+    library = Classifier(Samples(np.array([*map(measure, labels)]), labels, ids, ids), Method())
 
     def lot(name, odours, claim):
         runs, waiting = [], list(odours)
@@ -102,7 +104,7 @@ def test_simulated_lots_of_thirty_drums(count):
             for drum in waiting:
                 found = library.assess(measure(odours[drum], f"{name} {drum}"))
                 runs.append(
-                    stamp(found, "r", "u", None, ticket=Ticket(expected=claim, sample=drum))
+                    stamp(found, "r", "u", None, ticket=RunDetails(expected=claim, sample=drum))
                 )
             decision = decide(runs, Method())
             waiting = [sample.sample for sample in decision.samples if sample.retest]

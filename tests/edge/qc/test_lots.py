@@ -3,7 +3,7 @@ from itertools import product
 import pytest
 
 from edge.qc.lots import decide
-from edge.records import Cause, Doubt, Method, Result, Ticket, Untaught, Verdict, new_id
+from edge.records import Cause, Doubt, Method, Result, RunDetails, Untaught, Verdict, new_id
 
 
 def run(tea, coffee, novelty=0.5, claim="tea", sample=None, **fields):
@@ -11,7 +11,7 @@ def run(tea, coffee, novelty=0.5, claim="tea", sample=None, **fields):
     label = max(p, key=p.get)
     typicality = {c: novelty if c == label else min(p[c], novelty) for c in p}
     said = {"verdict": Verdict.IDENTIFIED, "label": label, "typicality": typicality} | fields
-    ticket = Ticket(expected=claim, sample=sample)
+    ticket = RunDetails(expected=claim, sample=sample)
     return Result(id=new_id(), unit="u", p_values=p, novelty_p=novelty, ticket=ticket, **said)
 
 

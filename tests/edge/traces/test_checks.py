@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from edge.config import Config
-from edge.files.recordings import Reading, read_recording
+from edge.files.recordings import ImportOptions, read_recording
 from edge.traces import Trace, checks
 from tests.support import synthetic
 
@@ -13,7 +13,7 @@ def sound(request):
         return synthetic(seconds=200)
     setup = Config().setup()
     file = request.getfixturevalue("data") / "ginseng/trace_volts.csv"
-    return read_recording(file, Reading(setup)).trace, setup
+    return read_recording(file, ImportOptions(setup)).trace, setup
 
 
 def noise(volts):

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from edge.cli.rig import open_rig
-from edge.conformal.library import Library
+from edge.conformal.classifier import Classifier
 from edge.conformal.model import Samples
 from edge.features import extract
+from edge.lab.rig import open_rig
 from edge.records import Method
 from edge.traces import Trace, checks
 from edge.traces.compatibility import window_s
@@ -55,7 +55,7 @@ def simulated(odours, seed, *, warm_up=True, late_s=None, **protocol):
 @pytest.fixture(scope="module")
 def library():
     labels, ids = ["tea", "tea", "coffee", "coffee"] * 7, [str(n) for n in range(28)]
-    return Library(Samples(simulated(labels, 0), labels, ids, ids), Method())
+    return Classifier(Samples(simulated(labels, 0), labels, ids, ids), Method())
 
 
 @pytest.mark.parametrize("change", [{"rate_hz": 2}, {"warm_up": False}, {"late_s": 15}], ids=str)

@@ -1,7 +1,7 @@
 import pytest
 
 from edge import config
-from edge.cli.rig import open_rig
+from edge.lab.rig import open_rig
 from edge.records import Phase
 from edge.traces import checks
 from edge.unit.cycle import Aborted, Cycle, Run

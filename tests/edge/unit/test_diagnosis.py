@@ -1,7 +1,7 @@
 import numpy as np
 
-from edge.cli.rig import open_rig
 from edge.config import Config
+from edge.lab.rig import open_rig
 from edge.unit.diagnosis import examine
 from hal import Air
 

@@ -2,9 +2,9 @@
 
 import pytest
 
-from edge.analyst import Analyst
-from edge.analyst.curation import Curator
 from edge.config import Config
+from edge.library import Analyst
+from edge.library.corrections import Curator
 from edge.records import Provisional, Result, command
 from hal import Signal
 from tests.support import configured, eventually, record, serving, synthetic

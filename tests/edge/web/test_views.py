@@ -4,17 +4,17 @@ import pytest
 
 from edge import config
 from edge.errors import EnoseError
-from edge.link.board import Board
-from edge.records import Change, Live, Neighbour, Phase, Status, Ticket
+from edge.link.live import LiveRuns
+from edge.records import Change, Live, Neighbour, Phase, RunDetails, Status
 from edge.web import create_app
 from tests.support import enose, eventually, record
 
 HOSTILE = "<script>alert(1)</script>"
 
 
-def client(store, board=None, **page):
+def client(store, live_runs=None, **page):
     store.fleet.report({"bench": Status(state=Phase.OFFLINE, detail=HOSTILE)})
-    return create_app(store, config.parse({"page": page}), board or Board()).test_client()
+    return create_app(store, config.parse({"page": page}), live_runs or LiveRuns()).test_client()
 
 
 def token(browser, **options):
@@ -23,9 +23,9 @@ def token(browser, **options):
 
 def test_users_text_stays_text_on_every_page(store):
     fields = {"label": HOSTILE, "taught": HOSTILE, "p_values": {HOSTILE: 0.5}, "reason": HOSTILE}
-    ticket = Ticket(sample=HOSTILE, lot=HOSTILE, operator=HOSTILE, expected=HOSTILE)
+    ticket = RunDetails(sample=HOSTILE, lot=HOSTILE, operator=HOSTILE, expected=HOSTILE)
     fields |= {"ticket": ticket, "history": (Change("", HOSTILE, HOSTILE),), "flags": (HOSTILE,)}
-    control = {"ticket": Ticket(kind="standard", sample=HOSTILE), "responses": (1, 2, 3, 4)}
+    control = {"ticket": RunDetails(kind="standard", sample=HOSTILE), "responses": (1, 2, 3, 4)}
     store.records.add(record(outcome="pass", **control) for _ in range(6))
     near = (Neighbour(HOSTILE, HOSTILE, 1.0),)
     first, *_ = store.records.add(record(seed=n, neighbours=near, **fields) for n in range(3))
@@ -77,12 +77,12 @@ def test_what_does_not_exist_is_not_found(store, path):
 
 def test_a_damaged_trace_or_stream_spoils_only_its_chart(store):
     (result,) = store.records.add([(record()[0], b"not a trace")])
-    board = Board()
-    board.post(
+    live_runs = LiveRuns()
+    live_runs.post(
         "bench",
         Live(id="x", phase=Phase.WASH, remaining_s=1, time_s=[0, 0], volts=[[None], [1e308]]),
     )
-    browser = client(store, board)
+    browser = client(store, live_runs)
     assert "cannot be decoded" in browser.get(f"/results/bench/{result.id}").text
     assert browser.get("/units/bench/now").status_code == 200
 

@@ -9,12 +9,12 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from edge.analyst.shelf import Shelf
 from edge.conformal import studies, timing, untaught
 from edge.conformal.model import Samples
 from edge.conformal.studies import Trial
 from edge.errors import EnoseError
 from edge.features import time_of
+from edge.library.cache import FeatureCache
 from edge.records import Method
 
 THREADS = min(4, os.cpu_count() or 1)
@@ -35,7 +35,7 @@ class Study:
 
 class Evaluation:
     def __init__(
-        self, data: Samples | Shelf, method: Method, study: Study, progress: Progress
+        self, data: Samples | FeatureCache, method: Method, study: Study, progress: Progress
     ) -> None:
         self._data, self._method, self._study, self._progress = data, method, study, progress
         samples = data if isinstance(data, Samples) else data.samples([data.window()])[0]
@@ -109,12 +109,12 @@ class Evaluation:
 
     def _cut_short(self) -> Iterator[tuple[float, Samples]]:
         """The same samples as ever longer recordings. A table's names must give the times."""
-        if isinstance(shelf := self._data, Shelf):
-            reactions = [setup.reaction_s for setup in shelf.setups if setup.reaction_s]
-            whole = shelf.window()
+        if isinstance(cache := self._data, FeatureCache):
+            reactions = [setup.reaction_s for setup in cache.setups if setup.reaction_s]
+            whole = cache.window()
             windows = [s for s in _WINDOWS_S if s < whole and s <= min(reactions, default=whole)]
             for seconds, samples in zip(
-                windows, shelf.samples(windows, keep=False) if windows else [], strict=True
+                windows, cache.samples(windows, keep=False) if windows else [], strict=True
             ):
                 yield seconds, self._regrouped(samples)
             yield whole, self.samples

@@ -5,8 +5,8 @@ from msgspec.structs import replace
 
 from edge.arrays import Floats
 from edge.conformal import drift
+from edge.conformal.classifier import Classifier
 from edge.conformal.learned import LearnedModel
-from edge.conformal.library import Library
 from edge.records import Assessment, Cause, Doubt, Method
 from edge.store import Store
 
@@ -31,7 +31,7 @@ class Guarantee:
             return assessment
         return replace(assessment, drift=True).doubting(Doubt(Cause.DRIFT))
 
-    def observe(self, library: Library, x: Floats, specimen: str | None) -> None:
+    def observe(self, library: Classifier, x: Floats, specimen: str | None) -> None:
         if isinstance(library.model, LearnedModel):
             watch = self._watch()
             watch.observe(library.model, library.fingerprint, x, specimen)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from edge.conformal import ConformalKNN, studies
-from edge.conformal.library import Library
+from edge.conformal.classifier import Classifier
 from edge.conformal.paper import PaperModel
 from edge.files.tables import read_table
 from edge.records import Method
@@ -32,7 +32,7 @@ def test_paper_scaling_includes_the_new_sample_whatever_came_before():
 
 @pytest.mark.parametrize("method", [PAPER, Method()], ids=str)
 def test_far_away_samples_are_always_unknown(data, method):
-    library = Library(read_table(data / "ginseng/features.csv"), method)
+    library = Classifier(read_table(data / "ginseng/features.csv"), method)
     noise = np.random.default_rng(0).uniform(-10, 10, (100, 160))
     assert {library.assess(x).verdict for x in noise} == {"unknown"}
 
@@ -46,7 +46,7 @@ def test_an_empty_set_is_not_an_unknown_odour():
 def test_a_tie_goes_to_the_lower_score_and_not_to_label_order():
     samples = blobs(classes=2, spread=0.01)
     for centre, label in zip(samples.features[:2], samples.labels[:2], strict=True):
-        assessment = Library(samples, PAPER).assess(
+        assessment = Classifier(samples, PAPER).assess(
             centre * 0.7 + samples.features.mean(axis=0) * 0.3
         )
         assert len(set(assessment.p_values.values())) == 1
@@ -55,21 +55,23 @@ def test_a_tie_goes_to_the_lower_score_and_not_to_label_order():
 
 def test_a_small_library_says_how_many_samples_it_needs():
     samples = blobs(each=5)
-    assert "at least 19" in Library(samples.take([]), PAPER).assess(samples.features[0]).reason
-    tiny = Library(samples.take(range(6)), PAPER).assess(samples.features[0])
+    assert "at least 19" in Classifier(samples.take([]), PAPER).assess(samples.features[0]).reason
+    tiny = Classifier(samples.take(range(6)), PAPER).assess(samples.features[0])
     assert (tiny.verdict, tiny.reason[-12:]) == ("unclassified", "teach 3 more")
-    far = Library(samples, PAPER).assess(np.full(4, 99.0))
+    far = Classifier(samples, PAPER).assess(np.full(4, 99.0))
     assert (far.verdict, far.reason[-12:]) == ("unclassified", "teach 4 more")
-    assert "needs 19" in Library(samples, PAPER).assess(samples.features[0]).notes[-1]
+    assert "needs 19" in Classifier(samples, PAPER).assess(samples.features[0]).notes[-1]
 
 
 def test_an_updated_library_equals_a_new_one():
     samples = blobs(each=20)
-    library = Library(samples.take(range(57)), PAPER)
+    library = Classifier(samples.take(range(57)), PAPER)
     assert library.model
     for rows in (range(60), range(1, 60)):
         library = library.updated(samples.take(rows))
-        assert library.assess(np.ones(4)) == Library(samples.take(rows), PAPER).assess(np.ones(4))
+        assert library.assess(np.ones(4)) == Classifier(samples.take(rows), PAPER).assess(
+            np.ones(4)
+        )
 
 
 def test_the_online_protocol_starts_from_five_a_class_and_is_valid():
@@ -84,7 +86,7 @@ def test_the_leave_one_out_short_cut_equals_fitting_anew(k):
     samples, method = blobs(each=7, spread=0.8), Method("paper", k)
     for row, trial in enumerate(studies.leave_one_out(samples, method)):
         rest = samples.take(np.delete(np.arange(21), row))
-        fresh = Library(rest, method).assess(samples.features[row])
+        fresh = Classifier(rest, method).assess(samples.features[row])
         assert (trial.p_values, trial.verdict, trial.label) == (
             fresh.p_values,
             fresh.verdict,

@@ -10,7 +10,7 @@ from edge.store.database import Database
 from edge.store.schema import CURATED, documents, features, records
 
 
-class LibraryRows:
+class Members:
     def __init__(self, db: Database) -> None:
         self._db = db
 

@@ -1,14 +1,13 @@
 """A library's validation, for the page and for a report."""
 
-from edge.analyst.evaluation import THREADS
-from edge.analyst.shelf import Shelf
 from edge.conformal import studies, untaught
-from edge.conformal.care import advise
+from edge.conformal.advice import advise
 from edge.conformal.learned import LearnedModel
 from edge.errors import EnoseError
-from edge.files import charts
-from edge.files.reports import Survey
+from edge.library.cache import FeatureCache
+from edge.library.validation import THREADS
 from edge.records import Method
+from edge.reports import Survey, charts
 from edge.store import Store
 
 _LEVELS = (0.05, 0.1, 0.2)
@@ -18,8 +17,8 @@ def survey(
     store: Store, method: Method, unit: str | None = None, folds: int | None = None
 ) -> Survey:
     """Without `folds`, the specimens are left out as `enose evaluate` does it."""
-    shelf = Shelf(store, method, unit)
-    library = shelf.library(shelf.window())
+    cache = FeatureCache(store, method, unit)
+    library = cache.library(cache.window())
     if len(samples := library.samples) < 2:
         raise EnoseError("the library needs more samples to be evaluated")
     groups = studies.folds(samples, folds) if folds else studies.held_out(samples, method)
@@ -28,7 +27,7 @@ def survey(
     return Survey(
         library=library.fingerprint,
         method=str(method),
-        setup=shelf.setups[0],
+        setup=cache.setups[0],
         study=studies.describe(samples, groups),
         notes=studies.caveats(samples) + untaught.caveats(samples),
         untaught=untaught.study(samples, method),

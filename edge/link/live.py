@@ -7,7 +7,7 @@ from edge.records import Live, News, Provisional
 _POINTS = 400
 
 
-class Board:
+class LiveRuns:
     def __init__(self) -> None:
         self._runs: dict[str, Live] = {}
 

@@ -4,10 +4,10 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from edge.analyst import Analyst
 from edge.config import Config
 from edge.errors import EnoseError
-from edge.files.library import read_library
+from edge.files.archive import read_library
+from edge.library import Analyst
 from edge.provenance import now, stamp
 from edge.records import Change, Result, Verdict
 from edge.store import Store

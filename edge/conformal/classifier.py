@@ -18,7 +18,7 @@ _NEIGHBOURS = 5
 _FEW_SPECIMENS = 3
 
 
-class Library:
+class Classifier:
     def __init__(self, samples: Samples, method: Method) -> None:
         self.samples, self.method = samples, method
         self.fingerprint = _fingerprint(samples)
@@ -34,9 +34,9 @@ class Library:
             self._model = fit(self.samples, self.method)
         return self._model
 
-    def updated(self, samples: Samples) -> "Library":
+    def updated(self, samples: Samples) -> "Classifier":
         """The library after a change. The paper's model learns a few new rows in place."""
-        library, old, model = Library(samples, self.method), len(self.samples), self._model
+        library, old, model = Classifier(samples, self.method), len(self.samples), self._model
         grown = self.method.name == "paper" and old <= len(samples) < 1.1 * old
         if (
             grown

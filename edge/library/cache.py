@@ -7,7 +7,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from edge.arrays import Floats
-from edge.conformal.library import Library
+from edge.conformal.classifier import Classifier
 from edge.conformal.model import Samples
 from edge.features import extract, feature_names
 from edge.records import Method, Setup
@@ -18,13 +18,13 @@ from edge.traces.compatibility import window_s
 _BATCH = 200  # rows cached at a time, so that an interruption loses little work
 
 
-class Shelf:
+class FeatureCache:
     """Follows the store, even when another process teaches. `unit` picks one of a hub's."""
 
     def __init__(self, store: Store, method: Method, unit: str | None = None) -> None:
         self._store, self._method, self._unit = store, method, unit
         self._stamp: object = None
-        self._libraries: dict[float, tuple[object, Library]] = {}
+        self._libraries: dict[float, tuple[object, Classifier]] = {}
         self.setups: list[Setup] = []
         self.without: tuple[int, ...] = ()  # sensors, from 1
         self.refresh()
@@ -40,11 +40,11 @@ class Shelf:
         setups = [*self.setups, setup] if setup else self.setups
         return window_s(setups) if setups else 0.0
 
-    def library(self, window: float) -> Library:
+    def library(self, window: float) -> Classifier:
         stamp, library = self._libraries.get(window, (None, None))
         if library is None or stamp != self._stamp:
             samples = self.samples([window])[0]
-            library = library.updated(samples) if library else Library(samples, self._method)
+            library = library.updated(samples) if library else Classifier(samples, self._method)
             self._libraries[window] = self._stamp, library
         return library
 

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import msgspec
 from msgspec.structs import asdict, replace
 
-from edge.analyst import Analyst
-from edge.analyst.controls import Controls
 from edge.config import Config
 from edge.errors import EnoseError
+from edge.library import Analyst
+from edge.library.controls import Controls
 from edge.provenance import now
 from edge.records import Assessment, Change, Result, Verdict, clean_label
 from edge.store import Store
@@ -78,8 +78,8 @@ class Curator:
 
     def go_without(self, numbers: Sequence[int]) -> None:
         """Leave out these sensors, numbered from 1, and use all the others."""
-        self._analyst.shelf.refresh()
-        count = len((self._analyst.shelf.setups or [self._config.setup()])[0].sensors)
+        self._analyst.cache.refresh()
+        count = len((self._analyst.cache.setups or [self._config.setup()])[0].sensors)
         if not set(numbers) < set(range(1, count + 1)):
             raise EnoseError(f"the sensors are numbered 1 to {count}, and at least one must stay")
         what = (

@@ -17,7 +17,7 @@ from hal.keyboard import KeyboardPanel
 from hal.replay import NoFlow, Playback, ReplaySampler
 from hal.sim.bench import Bench
 from hal.sim.clock import VirtualClock
-from hal.sim.operator import Attended
+from hal.sim.operator import WatchedPanel
 
 log = logging.getLogger(__name__)
 
@@ -74,7 +74,7 @@ def open_rig(
             indicators = gpio.button, gpio.led, gpio.buzzer
             panel = stack.enter_context(closing(GpioPanel(pins, *indicators, clock)))
         if watcher := bench or playback:
-            panel = Attended(panel, watcher.watch)
+            panel = WatchedPanel(panel, watcher.watch)
         yield Wired(Rig(sampler, flow, panel, clock, **accessories), bench)
 
 
@@ -136,11 +136,11 @@ def _nidaq(
 
 
 def _playback(config: Config, clock: Clock) -> Playback:
-    from edge.files.recordings import Reading, read_recording
+    from edge.files.recordings import ImportOptions, read_recording
 
     recordings = []
     for file in config.replay.files:
-        trace = read_recording(Path(file), Reading(config.setup())).trace
+        trace = read_recording(Path(file), ImportOptions(config.setup())).trace
         if (found := trace.values.shape[1]) != len(config.rig.sensors):
             raise EnoseError(
                 f"{file} has {found} sensors, but rig.sensors has {len(config.rig.sensors)}"

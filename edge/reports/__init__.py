@@ -8,14 +8,14 @@ from jinja2 import Environment, PackageLoader
 
 from edge import __version__
 from edge.errors import EnoseError
-from edge.files import charts
 from edge.provenance import now
 from edge.qc import lots
 from edge.records import Method, Result, Setup
+from edge.reports import charts
 from edge.store import Store
 from edge.traces import Trace
 
-TEMPLATES = PackageLoader("edge.files")
+TEMPLATES = PackageLoader("edge.reports")
 _environment = Environment(loader=TEMPLATES, autoescape=True, trim_blocks=True, lstrip_blocks=True)
 
 

@@ -5,20 +5,20 @@ from collections import Counter
 
 import msgspec
 
-from edge.analyst import Analyst
-from edge.analyst.controls import Controls
 from edge.config import Config
 from edge.errors import EnoseError
 from edge.files.lists import Listed
-from edge.files.recordings import Reading, read_recording
+from edge.files.recordings import ImportOptions, read_recording
+from edge.library import Analyst
+from edge.library.controls import Controls
 from edge.provenance import stamp
-from edge.records import Result, Ticket, Verdict
+from edge.records import Result, RunDetails, Verdict
 from edge.store import Store
 from edge.traces.compatibility import mismatch
 
 
 class Importer:
-    def __init__(self, store: Store, config: Config, unit: str, reading: Reading) -> None:
+    def __init__(self, store: Store, config: Config, unit: str, reading: ImportOptions) -> None:
         self.understood: Counter[str] = Counter()
         self._store, self._unit, self._reading = store, unit, reading
         self._analyst = Analyst(store, config)
@@ -57,7 +57,7 @@ class Importer:
             if all(other.origin != "file" for other in self._setups):
                 self._setups.append(setup)
         said = {"source": entry.path.name, "taught": label, "specimen": entry.specimen}
-        ticket = Ticket(
+        ticket = RunDetails(
             kind="training" if entry.label else "sample",
             lot=entry.lot,
             expected=entry.expected,

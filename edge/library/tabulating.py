@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
-from edge.analyst import Analyst
 from edge.config import Config
 from edge.features import feature_names
+from edge.library import Analyst
 from edge.records import Verdict
 from edge.store import Store
 from edge.traces import Trace
@@ -14,7 +14,7 @@ from edge.traces import Trace
 def feature_table(store: Store, config: Config, *, everything: bool) -> Iterator[list[Any]]:
     """A header and the library. With `everything`, also each valid sample that has its features."""
     analyst = Analyst(store, config)
-    samples, window = analyst.library().samples, analyst.shelf.window()
+    samples, window = analyst.library().samples, analyst.cache.window()
     if names := list(samples.names):
         yield ["id", "label", "specimen", *names]
     for *said, x in zip(
@@ -31,7 +31,7 @@ def feature_table(store: Store, config: Config, *, everything: bool) -> Iterator
             or analyst.problem(trace := Trace.unpack(packed), setup)
         ):
             continue
-        window = window or analyst.shelf.window(setup)
+        window = window or analyst.cache.window(setup)
         own = feature_names(setup, config.method, window)
         if not names:
             yield ["id", "label", "specimen", *(names := own)]
@@ -40,5 +40,5 @@ def feature_table(store: Store, config: Config, *, everything: bool) -> Iterator
                 result.id,
                 "",
                 result.specimen,
-                *analyst.shelf.features(trace, setup, window).tolist(),
+                *analyst.cache.features(trace, setup, window).tolist(),
             ]
