@@ -23,6 +23,7 @@ from edge.cli import (
     report,
     results,
     routine,
+    wiring,
 )
 from edge.errors import EnoseError
 from hal import HardwareError
@@ -68,6 +69,7 @@ for _module in (
     report,
     results,
     routine,
+    wiring,
 ):
     for _command in _module.COMMANDS:
         main.add_command(_command)

@@ -9,10 +9,10 @@ import click
 from edge.cli.hosting import Hardware, on_termination
 from edge.cli.operate import hardware_options
 from edge.cli.output import emit, json_option
+from edge.cli.wiring import wiring_checks
 from edge.errors import EnoseError
 from edge.lab.home import Home
 from edge.records import Phase, new_id
-from hal import HardwareError
 
 if TYPE_CHECKING:
     from edge.unit.diagnosis import Check
@@ -35,8 +35,7 @@ def doctor(home: Home, hardware: Hardware, as_json: bool) -> None:
 
 
 def _hardware(home: Home, hardware: Hardware) -> Iterator["Check"]:
-    from edge.lab.rig import open_rig
-    from edge.unit.diagnosis import Check, examine
+    from edge.unit.diagnosis import Check
 
     if not (lock := home.claim_hardware()):
         status = home.store.fleet.statuses().get(home.unit)
@@ -48,11 +47,8 @@ def _hardware(home: Home, hardware: Hardware) -> Iterator["Check"]:
                 "service", True, f"{state}; stop it to have each sensor and the pumps tested"
             )
         return
-    try:
-        with lock, open_rig(home.config, sim=hardware.sim) as wired:
-            yield from examine(wired.rig, home.config.setup(), _without(home))
-    except HardwareError as error:
-        yield Check("hardware", False, str(error))
+    with lock:
+        yield from wiring_checks(home, hardware, _without(home))
 
 
 def _without(home: Home) -> tuple[int, ...]:

@@ -19,18 +19,6 @@ from edge.records import Verdict, command
 _BRIEF = {"protocol": {"rate_hz": 2, "reaction_s": 30, "purge_s": 0}}
 
 
-@click.command("pumps-off")
-@with_home
-def pumps_off(home: Home) -> None:
-    """Switch the pumps and the valve off, as after a crash."""
-    from edge.lab.rig import switch_off
-
-    if not (lock := home.claim_hardware(wait_s=3)):
-        raise EnoseError("the service is running: use `enose abort`")
-    with lock:
-        switch_off(home.config)
-
-
 @click.command(hidden=True)
 @click.argument("file", type=click.Path(path_type=Path))
 def check(file: Path) -> None:
@@ -78,4 +66,4 @@ def adopt(home: Home, library: Path | None, method: Path | None) -> None:
         partial.replace(home.path / METHOD_FILE)
 
 
-COMMANDS = (pumps_off, check, selftest, adopt)
+COMMANDS = (check, selftest, adopt)
