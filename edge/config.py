@@ -244,8 +244,6 @@ def _conflict(config: Config) -> str | None:
         return "protocol.pump_s must not be above protocol.reaction_s, which includes it"
     if protocol.duration_s * protocol.rate_hz * sensors > 4_000_000:
         return "a recording would pass 4 million readings: lower protocol.rate_hz"
-    if config.method.per_class and config.method.name == "paper":
-        return "method.per_class is not part of the paper's method: remove one of the two"
     if config.accessories != Accessories() and config.rig.backend == "nidaq":
         return "[accessories] need the I2C bus of the ads1115 backend: remove them"
     users: dict[int, str] = {}

@@ -1,6 +1,7 @@
 """Features of a trace: the paper's five a sensor (section 3.3), or its shape over time."""
 
 import re
+from collections.abc import Sequence
 
 import numpy as np
 from numba import int64
@@ -12,6 +13,7 @@ from edge.records import Method, Setup
 from edge.traces import Trace
 from edge.traces.onset import onset_s
 
+VERSION = 2  # raise it whenever a value changes, so that cached ones are made again
 PAPER_FEATURES = ("max", "integral", "ema_0.005", "ema_0.05", "ema_0.5")
 _RATE_HZ = 10.0  # the smoothing factors are defined at this rate
 _EMA_ROWS = 400
@@ -45,7 +47,7 @@ def extract(trace: Trace, setup: Setup, method: Method, window_s: float) -> Floa
     The learned method uses only the first `window_s` after the response's onset.
     """
     used = trace.used(setup)
-    if method.name == "paper":
+    if not method.traits.timed:
         resistance = used.resistance(setup)
         return paper_features(resistance, baseline_s=setup.baseline_s, time_s=trace.time_s).ravel()
     start_s = onset_s(trace, setup)
@@ -55,9 +57,9 @@ def extract(trace: Trace, setup: Setup, method: Method, window_s: float) -> Floa
 
 
 def feature_names(setup: Setup, method: Method, window_s: float) -> list[str]:
-    kinds = (
-        PAPER_FEATURES if method.name == "paper" else [f"t{t:g}s" for t in _bin_ends_s(window_s)]
-    )
+    kinds: Sequence[str] = PAPER_FEATURES
+    if method.traits.timed:
+        kinds = [f"t{end_s:g}s" for end_s in _bin_ends_s(window_s)]
     return [f"ch{n + 1:02}_{kind}" for n in setup.used for kind in kinds]
 
 

@@ -1,11 +1,7 @@
 """Compile Numba kernels at import, through a cache that is never trusted."""
 
-import ctypes
 import hashlib
 import logging
-import mmap
-import re
-import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -44,21 +40,6 @@ def kernel(*argument_types: Any) -> Callable[[F], F]:
         return cast(F, compiled)
 
     return decorate
-
-
-def release_compiler() -> None:
-    """Once the kernels are loaded, LLVM's code is a quarter of the process and is never run again.
-
-    Its pages are unmodified, so Linux would simply read them back from the file if need be.
-    """
-    if sys.platform == "linux":
-        maps = Path("/proc/self/maps").read_bytes()
-        for low, high in re.findall(rb"(?m)^(\w+)-(\w+) r-xp .*/libllvmlite\.so$", maps):
-            start, size = (
-                ctypes.c_void_p(int(low, 16)),
-                ctypes.c_size_t(int(high, 16) - int(low, 16)),
-            )
-            ctypes.CDLL(None).madvise(start, size, mmap.MADV_DONTNEED)
 
 
 def _cached(function: Callable[..., Any], argument_types: tuple[Any, ...]) -> Any:

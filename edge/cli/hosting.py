@@ -43,10 +43,8 @@ def hosted(home: Home, hardware: Hardware) -> Iterator[tuple["Service", "Bench |
             home.store.commands.answer(unit, order, stale)
         home.store.db.put("unit", home.configured_unit)
 
-        from edge.jit import release_compiler
         from edge.unit.service import Service  # compiles the kernels, so only once pumps are off
 
-        release_compiler()
         service = Service(home.unit, config, config.setup(simulated=sim), wired.rig, home.store)
         if bench := wired.bench:
 

@@ -67,8 +67,6 @@ def method_options(function: Callback) -> Callback:
         home.override(
             "method", name=method, k=k, significance=significance, per_class=rest.pop("per_class")
         )
-        if home.config.method.per_class and home.config.method.name == "paper":
-            raise click.UsageError("per-class calibration is not part of the paper's method")
         function(home=home, **rest)
 
     return wrapper

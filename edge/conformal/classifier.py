@@ -7,11 +7,12 @@ from functools import cached_property
 from msgspec.structs import replace
 
 from edge.arrays import Floats
-from edge.conformal import untaught
+from edge.conformal import drift, untaught
 from edge.conformal.learned import LearnedModel
-from edge.conformal.model import Samples
+from edge.conformal.methods import fit
+from edge.conformal.model import Model, Samples
 from edge.conformal.paper import PaperModel
-from edge.conformal.verdicts import fit, judge, samples_needed
+from edge.conformal.verdicts import judge, samples_needed
 from edge.records import Assessment, Cause, Doubt, Method, Neighbour, Untaught, Verdict
 
 _NEIGHBOURS = 5
@@ -22,13 +23,13 @@ class Classifier:
     def __init__(self, samples: Samples, method: Method) -> None:
         self.samples, self.method = samples, method
         self.fingerprint = _fingerprint(samples)
-        self._model: PaperModel | LearnedModel | None = None
+        self._model: Model | None = None
         self._specimens = samples.specimen_counts()
         self._enough = samples_needed(method.significance) if method.per_class else _FEW_SPECIMENS
         self._undertaught = tuple(sorted(c for c, n in self._specimens.items() if n < self._enough))
 
     @property
-    def model(self) -> PaperModel | LearnedModel | None:
+    def model(self) -> Model | None:
         """Fitted when first needed. None for an empty library."""
         if self._model is None and len(self.samples):
             self._model = fit(self.samples, self.method)
@@ -37,7 +38,7 @@ class Classifier:
     def updated(self, samples: Samples) -> "Classifier":
         """The library after a change. The paper's model learns a few new rows in place."""
         library, old, model = Classifier(samples, self.method), len(self.samples), self._model
-        grown = self.method.name == "paper" and old <= len(samples) < 1.1 * old
+        grown = self.method.traits.incremental and old <= len(samples) < 1.1 * old
         if (
             grown
             and isinstance(model, PaperModel)
@@ -47,6 +48,11 @@ class Classifier:
                 model.learn(x, label)
             library._model, self._model = model, None
         return library
+
+    def observe(self, watch: drift.Watch, x: Floats, specimen: str | None) -> None:
+        """Count a sample as evidence for or against drift."""
+        if isinstance(self.model, LearnedModel):
+            watch.observe(self.model, self.fingerprint, x, specimen)
 
     def declined(self, verdict: Verdict, reason: str) -> Assessment:
         """An assessment without a prediction."""
@@ -110,7 +116,7 @@ class Classifier:
             yield Doubt(Cause.THIN_CLASS, facts | {"needed": self._enough})
         elif counts.total() < (needed := samples_needed(method.significance)):
             yield Doubt(Cause.THIN_LIBRARY, {"count": counts.total(), "needed": needed})
-        elif method.name == "paper" and counts.total() < len(self.samples):
+        elif not method.traits.knows_specimens and counts.total() < len(self.samples):
             yield Doubt(Cause.REPEATS_IGNORED)
 
 

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import zip_longest
-from typing import Self
+from typing import Protocol, Self
 
 from edge.arrays import Floats, Ints
 
@@ -131,3 +131,9 @@ class Prediction:
 
     def _nearest_of(self, code: int) -> float:
         return float(self.distances[self.codes == code].min())
+
+
+class Model(Protocol):
+    """What each method gives, once it is fitted."""
+
+    def predict(self, x: Floats) -> Prediction: ...

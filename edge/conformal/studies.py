@@ -10,9 +10,10 @@ from msgspec import Struct
 
 from edge.conformal import drift
 from edge.conformal.learned import LearnedModel
+from edge.conformal.methods import fit
 from edge.conformal.model import Prediction, Samples
 from edge.conformal.paper import PaperModel
-from edge.conformal.verdicts import fit, judge
+from edge.conformal.verdicts import judge
 from edge.errors import EnoseError
 from edge.records import Method, Verdict
 
@@ -47,7 +48,7 @@ def held_out(samples: Samples, method: Method) -> list[list[int]]:
     groups = samples.separable().by_specimen()
     if len(groups) < 2:
         raise EnoseError(f"an evaluation needs at least 2 specimens, but there are {len(groups)}")
-    if method.name == "paper" or len(groups) <= MOST_REFITS:
+    if method.traits.incremental or len(groups) <= MOST_REFITS:
         return groups
     return folds(samples, LARGE_FOLDS)
 
@@ -84,7 +85,7 @@ def leave_one_out(
         model = fit(samples.take(np.delete(np.arange(len(samples)), rows)), method)
         return [_trial(samples, n, model.predict(samples.features[n]), method, level) for n in rows]
 
-    if method.name == "paper":
+    if method.traits.incremental:
         yield from (
             _trial(samples, *pair, method, level) for pair in _by_paper(samples, method, groups)
         )
@@ -144,7 +145,7 @@ def online(samples: Samples, initial: int, method: Method, label_every: int = 1)
     for row in range(initial, len(samples)):
         x, specimen = samples.features[row], samples.specimens[row]
         if told and specimen != samples.specimens[told[-1]]:
-            if method.name == "paper" and isinstance(model, PaperModel):
+            if method.traits.incremental and isinstance(model, PaperModel):
                 for new in told:
                     model.learn(samples.features[new], samples.labels[new])
                 told.clear()

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from edge.conformal.methods import fit
 from edge.conformal.model import Samples
-from edge.conformal.verdicts import fit, judge
+from edge.conformal.verdicts import judge
 from edge.records import Method, Untaught, Verdict
 
 # Beyond these, the study takes a fair part of the library, and several classes at a time.

@@ -2,16 +2,8 @@
 
 import math
 
-from edge.conformal.learned import LearnedModel
-from edge.conformal.model import Prediction, Samples
-from edge.conformal.paper import PaperModel
+from edge.conformal.model import Prediction
 from edge.records import Method, Verdict
-
-
-def fit(samples: Samples, method: Method) -> PaperModel | LearnedModel:
-    if method.name == "paper" or len(samples) < 2:  # one sample has nothing to teach a distance
-        return PaperModel(samples, method.neighbours)
-    return LearnedModel(samples, method.neighbours, method.per_class)
 
 
 def samples_needed(level: float) -> int:

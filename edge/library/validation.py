@@ -49,7 +49,7 @@ class Evaluation:
     def report(self) -> dict[str, Any]:
         method, trials = self._method, self.trials
         # The published method is reported as it was published: for both values of k.
-        ks = {method.neighbours, *((1, 3) if self._study.compare or method.name == "paper" else ())}
+        ks = {method.neighbours, *((1, 3) if self._study.compare else method.traits.reported_ks)}
         by_k = {
             k: trials if k == method.neighbours else self._run(replace(method, k=k))
             for k in sorted(ks)

@@ -24,7 +24,7 @@ from edge.records.results import (
     Untaught,
     Verdict,
 )
-from edge.records.setup import UNITS, Method, Setup, SignalKind
+from edge.records.setup import UNITS, Method, MethodError, Setup, SignalKind, Traits
 from edge.records.values import (
     Count,
     Fraction,
@@ -55,6 +55,7 @@ __all__ = [
     "Level",
     "Live",
     "Method",
+    "MethodError",
     "Name",
     "Neighbour",
     "News",
@@ -70,6 +71,7 @@ __all__ = [
     "Sha256",
     "SignalKind",
     "Status",
+    "Traits",
     "Untaught",
     "Verdict",
     "clean_label",

@@ -1,9 +1,10 @@
 """How a trace is recorded, and how it is judged."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NamedTuple
 
 from msgspec import Meta, Struct
 
+from edge.errors import EnoseError
 from edge.records.values import Count, Label, Level, Seconds
 
 SignalKind = Literal["volts", "ohms", "raw"]
@@ -38,6 +39,29 @@ class Setup(Struct, frozen=True, kw_only=True):
         return f"sensor {self.used[position] + 1} ({self.sensors[self.used[position]]})"
 
 
+class MethodError(EnoseError, ValueError):
+    """A ValueError too, so that a decoder reports it as it does any bad value."""
+
+
+class Traits(NamedTuple):
+    """What a method can do. Code asks this, and never for a method's name."""
+
+    k: int  # unless one is chosen
+    timed: bool  # its features follow time from the onset, so a recording can be cut short
+    adapts: bool  # to drift, and to the labels that arrive
+    knows_specimens: bool
+    incremental: bool  # it takes in or gives up a sample without being fitted anew
+    reported_ks: tuple[int, ...] = ()  # that an evaluation always gives
+
+
+_TRAITS = {
+    "learned": Traits(2, timed=True, adapts=True, knows_specimens=True, incremental=False),
+    "paper": Traits(
+        1, timed=False, adapts=False, knows_specimens=False, incremental=True, reported_ks=(1, 3)
+    ),
+}
+
+
 class Method(Struct, frozen=True):
     name: Literal["learned", "paper"] = "learned"
     k: Annotated[int, Meta(ge=1, le=100)] | None = None
@@ -45,9 +69,19 @@ class Method(Struct, frozen=True):
     novelty: Level = 0.05
     per_class: bool = False
 
+    def __post_init__(self) -> None:
+        if self.per_class and not self.traits.knows_specimens:
+            raise MethodError(
+                "method.per_class is not part of the paper's method: remove one of the two"
+            )
+
+    @property
+    def traits(self) -> Traits:
+        return _TRAITS[self.name]
+
     @property
     def neighbours(self) -> int:
-        return self.k or (1 if self.name == "paper" else 2)
+        return self.k or self.traits.k
 
     @property
     def atypical(self) -> float:

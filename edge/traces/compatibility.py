@@ -11,7 +11,7 @@ _HAND_STOPPED = 1.25  # files may differ in length by this factor
 def mismatch(library: Sequence[Setup], new: Setup, method: Method) -> str | None:
     """How `new` differs from the library's rig or protocol, if that matters."""
     longest = max((setup.reaction_s or setup.duration_s for setup in library), default=0)
-    cuts = method.name != "paper" and new.reaction_s is not None and new.reaction_s <= longest
+    cuts = method.traits.timed and new.reaction_s is not None and new.reaction_s <= longest
     for setup in library:
         for what, (theirs, ours) in _facts(setup, new, cuts).items():
             if theirs != ours and str(theirs).casefold() != str(ours).casefold():
