@@ -11,7 +11,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from edge.errors import EnoseError
-from edge.records import Label, Level, Method, Name, Seconds, Setup
+from edge.records import Label, Level, Method, Name, Seconds, Setup, Timing
 
 Duration = Annotated[float, Meta(gt=0, le=86_400)]
 Volts = Annotated[float, Meta(gt=0, le=24)]
@@ -87,6 +87,15 @@ class Protocol(Struct, frozen=True):
     @property
     def duration_s(self) -> float:
         return self.baseline_s + self.reaction_s + self.purge_s
+
+    @property
+    def adapts(self) -> bool:
+        """To the sample. Otherwise every run keeps the published timing."""
+        return self.preset == "adaptive"
+
+    @property
+    def timing(self) -> Timing:
+        return Timing(**{name: getattr(self, name) for name in Timing.__struct_fields__})
 
 
 class Mqtt(Struct, frozen=True):

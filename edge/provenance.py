@@ -1,19 +1,14 @@
 """Stamp an assessment with who made it, and when."""
 
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 from msgspec.structs import asdict
 
 from edge import __version__
-from edge.records import Assessment, Result, Setup
+from edge.records import Assessment, Result, Setup, now
 
 _TIMESYNC = Path("/run/systemd/timesync")
-
-
-def now() -> str:
-    return datetime.now(UTC).isoformat(timespec="seconds")
 
 
 def stamp(assessment: Assessment, id: str, unit: str, setup: Setup | None, **more: Any) -> Result:

@@ -24,6 +24,11 @@ def store(home):
     opened.close()
 
 
+@pytest.fixture
+def lab(store):
+    return support.lab_of(store)
+
+
 @pytest.fixture(scope="session")
 def data():
     if not support.DATA.is_dir():

@@ -11,10 +11,13 @@ from pathlib import Path
 
 import numpy as np
 from click.testing import CliRunner
+from msgspec.structs import replace
 
 from edge import config
 from edge.cli import main
 from edge.conformal.model import Samples
+from edge.lab.home import Home
+from edge.lab.lab import Lab
 from edge.lab.rig import open_rig
 from edge.records import Result, Setup, Verdict, new_id
 from edge.traces import Trace
@@ -81,12 +84,19 @@ def measure(settings, wired, on_phase=lambda phase: None):
     return run.trace()
 
 
+def lab_of(store, settings=None, name="bench"):
+    home = Home(Path(store.db.name).parent)
+    home.store, home.config = store, replace(settings or home.config, unit=name)
+    home.take_configured_name()
+    return Lab(home, hub=False)
+
+
 @contextmanager
 def serving(store, settings=None, **options):
     """A simulated unit's service on its own thread, with its bench and all that it announces."""
     settings, news = settings or configured(), []
     with open_rig(settings, sim=True, seed=0, **options) as wired:
-        service = Service("bench", settings, settings.setup(simulated=True), wired.rig, store)
+        service = Service(lab_of(store, settings), wired.rig, simulated=True)
         service.listeners.append(news.append)
         thread = threading.Thread(target=service.run)
         thread.start()
@@ -139,5 +149,10 @@ def write_recording(path, *arguments, **options):
 def record(unit="bench", seed=0, **fields):
     """A result and its packed trace, ready for `Records.add`."""
     trace, setup = synthetic(seed=seed)
-    fields = {"verdict": Verdict.UNCLASSIFIED, "id": new_id(), "setup": setup} | fields
+    fields = {
+        "verdict": Verdict.UNCLASSIFIED,
+        "id": new_id(),
+        "setup": setup,
+        "time": "2020-01-01T12:00:00+00:00",
+    } | fields
     return Result(unit=unit, **fields), trace.pack()

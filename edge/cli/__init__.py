@@ -11,6 +11,7 @@ import click
 from edge import __version__
 from edge.cli import (
     analyse,
+    corrections,
     demo,
     doctor,
     evaluate,
@@ -18,12 +19,13 @@ from edge.cli import (
     hub,
     importing,
     library,
+    lots,
     managed,
     operate,
     report,
     results,
-    routine,
     wiring,
+    worklist,
 )
 from edge.errors import EnoseError
 from hal import HardwareError
@@ -68,7 +70,9 @@ for _module in (
     operate,
     report,
     results,
-    routine,
+    lots,
+    corrections,
+    worklist,
     wiring,
 ):
     for _command in _module.COMMANDS:

@@ -6,18 +6,22 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from edge import config
-from edge.cli import remote
-from edge.cli.hosting import Hardware, on_termination
 from edge.cli.hub import running_hub
 from edge.cli.options import port_option
 from edge.cli.output import emit, json_option, progress, result_line, tell
+from edge.cli.serving import on_termination
 from edge.errors import EnoseError
+from edge.hosting import Hardware, working_lab
 from edge.lab.home import Home
-from edge.records import Result, command
+from edge.records import Result
+
+if TYPE_CHECKING:
+    from edge.lab.lab import Lab
 
 # A short protocol at a low rate, so that a day's work at the bench takes seconds.
 _SETTINGS = {
@@ -49,14 +53,15 @@ def demo(serve: bool, port: int | None, as_json: bool) -> None:
         home.config = config.parse(_SETTINGS)
         home.override("page", enabled=serve, port=port)
         hardware = Hardware(sim=True, speed=math.inf, seed=1)
-        with running_hub(home), remote.service_of(home, hardware):
-            _teach(home)
+        with running_hub(home) as hub, working_lab(home, hardware) as lab:
+            _teach(lab)
             for name in _TRIED:
                 # On the simulator, a command's label tells the operator what to inject.
-                result = _at_hub(home, remote.send(home, command("measure", label=name)))
-                emit(result) if as_json else click.echo(
-                    f"\nInjecting {name}\n  {result_line(result)}"
-                )
+                result = _at_hub(hub, lab.measure(label=name).id)
+                if as_json:
+                    emit(result)
+                else:
+                    click.echo(f"\nInjecting {name}\n  {result_line(result)}")
             tell("\nEach result went over MQTT, and was read back from the hub.")
             if serve:
                 tell("The page is still up. Ctrl-C ends the demo.")
@@ -64,17 +69,17 @@ def demo(serve: bool, port: int | None, as_json: bool) -> None:
                 time.sleep(1)
 
 
-def _teach(home: Home) -> None:
+def _teach(lab: "Lab") -> None:
     from hal.sim.odours import GINSENGS
 
     tell(f"Teaching {len(GINSENGS)} ginsengs, {_EACH} samples each")
     for name in progress(GINSENGS * _EACH, len(GINSENGS) * _EACH, "teaching"):
-        remote.follow(home, remote.send(home, command("teach", label=name)), prompt=False)
+        lab.teach(name)
 
 
-def _at_hub(home: Home, id: str) -> Result:
+def _at_hub(hub: "Lab", id: str) -> Result:
     deadline = time.monotonic() + 60
-    while not (result := home.hub_store.records.get(id)):
+    while not (result := hub.store.records.get(id)):
         if time.monotonic() > deadline:
             raise EnoseError("the result did not reach the hub")
         time.sleep(0.02)

@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING
 
 import click
 
-from edge.cli.hosting import Hardware, on_termination
 from edge.cli.operate import hardware_options
 from edge.cli.output import emit, json_option
+from edge.cli.serving import on_termination
 from edge.cli.wiring import wiring_checks
 from edge.errors import EnoseError
+from edge.hosting import Hardware
 from edge.lab.home import Home
 from edge.records import Phase, new_id
 
@@ -52,8 +53,10 @@ def _hardware(home: Home, hardware: Hardware) -> Iterator["Check"]:
 
 
 def _without(home: Home) -> tuple[int, ...]:
+    from edge.lab.lab import Lab
+
     try:
-        return home.store.library.without()
+        return Lab(home, hub=False).library().without
     except EnoseError:  # it is reported with the store
         return ()
 
@@ -61,7 +64,7 @@ def _without(home: Home) -> tuple[int, ...]:
 def _storage(home: Home, hardware: Hardware) -> Iterator["Check"]:
     from sqlalchemy import text
 
-    from edge.traces.compatibility import mismatch
+    from edge.lab.lab import Lab
     from edge.unit.diagnosis import Check
     from edge.unit.disk import free_mb
 
@@ -74,12 +77,19 @@ def _storage(home: Home, hardware: Hardware) -> Iterator["Check"]:
         return
     free, needed = free_mb(home.store), home.config.storage.min_free_mb
     yield Check("store", free >= needed, f"intact, {free} MB free of the {needed} needed")
-    setups = home.store.library.setups()
-    simulated = hardware.sim or (
-        home.service_is_running() and any(s.origin == "simulated" for s in setups)
-    )
-    refusal = mismatch(setups, home.config.setup(simulated=simulated), home.config.method)
-    yield Check("library", not refusal, refusal or f"{home.store.library.stamp()[0]} samples")
+    lab = Lab(home, hub=False)
+    status = home.store.fleet.statuses().get(home.unit)
+    simulated = hardware.sim or bool(home.service_is_running() and status and status.simulated)
+    for library in lab.catalogue().all():
+        refusal = library.refusal(library.config.setup(simulated=simulated))
+        in_use = library.info().current
+        yield Check(
+            "library",
+            not (refusal and in_use),
+            f"{library.name}: {refusal or f'{len(library.members)} samples'}",
+        )
+    for warning in lab.warnings():
+        yield Check("hub", False, warning)
 
 
 def _broker(home: Home) -> Iterator["Check"]:

@@ -1,18 +1,22 @@
 """`enose evaluate`: the paper's studies, and more, on the user's data."""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from edge.cli.options import FILE, method_options, with_home
+if TYPE_CHECKING:
+    from edge.lab.lab import Lab
+
+from edge.cli.options import FILE, library_option, method_options, unit_option, with_lab
 from edge.cli.output import emit, json_option, progress, table, tell
-from edge.lab.home import Home
 
 
 @click.command()
 @click.argument("source", metavar="[TABLE]", required=False, type=FILE)
-@with_home
+@with_lab
+@library_option
+@unit_option
 @method_options
 @click.option("--online", is_flag=True, help="The online protocol, in place of leave-one-out.")
 @click.option("--seed", type=click.IntRange(0), default=0, help="Seed the online order.")
@@ -27,7 +31,10 @@ from edge.lab.home import Home
 @click.option("--trace", type=FILE, help="The recording for Figure 3, if not the library's first.")
 @json_option
 def evaluate(
-    home: Home,
+    lab: "Lab",
+    library: str | None,
+    unit: str | None,
+    method: dict[str, Any],
     source: Path | None,
     each: bool,
     plots: Path | None,
@@ -39,33 +46,33 @@ def evaluate(
     if not study["online"] and (study["initial"] or study["label_every"] > 1):
         raise click.UsageError("--initial and --label-every go with --online")
 
-    from edge.files.tables import read_table
-    from edge.library.cache import FeatureCache
-    from edge.library.validation import Evaluation, Study
+    from edge.lab.lab import Lab
+    from edge.library.validation import Study
 
-    method = home.config.method
-    data = read_table(source) if source else FeatureCache(home.store, method)
-    evaluation = Evaluation(data, method, Study(**study), progress)
+    if source and lab.is_hub and not unit:  # a table is no unit's
+        lab = Lab(lab.home, hub=False)
+    chosen = lab.library(library, unit).using(**method)
+    evaluation = lab.validate(chosen, source, Study(**study), progress=progress)
     report = evaluation.report()
     if each:
         report["samples"] = evaluation.trials
     emit(report) if as_json else _print(report)
     if plots:
-        from edge.files.recordings import ImportOptions, read_recording
+        from edge.files.recordings import read_recording
         from edge.reports import plots as draw
-        from edge.traces import Trace
 
         plots.mkdir(parents=True, exist_ok=True)
         figure3 = plots / "figure3-response.png"
         if trace:
-            draw.response(figure3, *read_recording(trace, ImportOptions(home.config.setup()))[:2])
-        elif not source and (first := home.store.records.find(evaluation.samples.ids[0])).setup:
-            packed = home.store.records.trace(first.id, first.unit) or b""
-            draw.response(figure3, Trace.unpack(packed), first.setup)
+            draw.response(figure3, *read_recording(trace, lab.import_options(None))[:2])
+        elif not source and (first := lab.result(evaluation.samples.ids[0], chosen.unit)).setup:
+            draw.response(figure3, lab.trace(first), first.setup)
         else:
             tell("a table holds no trace: for Figure 3, add --trace")
         draw.confusion(plots / "confusion.png", report["confusion"])
-        draw.online(plots, evaluation.trials if study["online"] else evaluation.online(method))
+        draw.online(
+            plots, evaluation.trials if study["online"] else evaluation.online(chosen.method)
+        )
         tell(f"the plots are in {plots}")
 
 

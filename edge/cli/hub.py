@@ -8,19 +8,21 @@ from typing import TYPE_CHECKING
 
 import click
 
-from edge.cli.hosting import on_termination, open_page
-from edge.cli.options import FILE, NEW_FILE, broker_option, hub_option, port_option, with_home
+from edge.cli.options import FILE, NEW_FILE, broker_option, port_option, with_home, with_lab
 from edge.cli.output import tell
+from edge.cli.serving import on_termination, open_page
 from edge.lab.home import Home
 
 if TYPE_CHECKING:
     from edge.hub.collector import Collector
+    from edge.lab.lab import Lab
 
 
 @contextmanager
-def hub_of(home: Home) -> Iterator["Collector"]:
+def hub_of(home: Home) -> Iterator[tuple["Lab", "Collector"]]:
     """A collector that is ready to run, with its page and, if need be, its broker."""
     from edge.hub.collector import Collector
+    from edge.lab.lab import Lab
     from edge.link.session import Broker
 
     with ExitStack() as stack:
@@ -30,17 +32,18 @@ def hub_of(home: Home) -> Iterator["Collector"]:
             url = stack.enter_context(embedded_broker(home.config.hub.mqtt_port))
             home.override("mqtt", broker=url)
             tell(f"The broker is at {url}")
-        yield Collector(Broker(home.mqtt), home.hub_store, open_page(home, home.hub_store))
+        lab = Lab(home, hub=True)
+        yield lab, Collector(Broker(home.mqtt), lab.store, open_page(lab))
 
 
 @contextmanager
-def running_hub(home: Home) -> Iterator[None]:
-    with hub_of(home) as collector:
+def running_hub(home: Home) -> Iterator["Lab"]:
+    with hub_of(home) as (lab, collector):
         thread = threading.Thread(target=collector.run, name="collector")
         thread.start()
         try:
             collector.listening.wait(10)
-            yield
+            yield lab
         finally:
             collector.stopping.set()
             thread.join()
@@ -54,20 +57,19 @@ def hub(home: Home, broker: str | None, port: int | None) -> None:
     """Collect results from units and serve the page, until signalled."""
     home.override("mqtt", broker=broker)
     home.override("page", port=port)
-    with hub_of(home) as collector:
+    with hub_of(home) as (_, collector):
         on_termination(collector.stopping.set)
         collector.run()
 
 
 @click.command()
 @click.argument("file", type=NEW_FILE)
-@with_home
-@hub_option
-def backup(home: Home, file: Path, hub: bool) -> None:
+@with_lab
+def backup(lab: "Lab", file: Path) -> None:
     """Copy everything that is stored into one new file."""
     from edge.store.backup import back_up
 
-    back_up(home.chosen_store(hub), file)
+    back_up(lab.store, file)
     tell(f"wrote {file}")
 
 

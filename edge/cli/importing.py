@@ -1,30 +1,35 @@
 """`enose import`: recordings from other loggers, and libraries from other units."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from edge.cli.options import (
     FILE,
     NEW_FILE,
+    asking,
+    library_option,
     one_specimen,
     specimen_options,
     text,
     trace_options,
-    with_home,
+    with_unit_lab,
+    yes_option,
 )
 from edge.cli.output import emit, json_option, progress, show, table, tell
-from edge.lab.home import Home
 from edge.records import Verdict
 
 if TYPE_CHECKING:
     from edge.files.recordings import ImportOptions
+    from edge.lab.lab import Lab
 
 
 @click.command("import")
 @click.argument("files", nargs=-1, type=FILE)
-@with_home
+@with_unit_lab
+@library_option
+@yes_option
 @trace_options
 @click.option("--label", type=text, help="Add the files to the library under this label.")
 @specimen_options
@@ -36,8 +41,10 @@ if TYPE_CHECKING:
 @click.option("--plot", type=NEW_FILE, metavar="PNG", help="Preview, and draw the first file.")
 @json_option
 def import_(
-    home: Home,
-    reading: "ImportOptions",
+    lab: "Lab",
+    library: str | None,
+    confirm: bool,
+    reading: dict[str, Any],
     files: list[Path],
     separate: bool,
     manifest: Path | None,
@@ -52,9 +59,7 @@ def import_(
     if any(file.suffix.lower() == ".zip" for file in files):
         if files[1:] or preview or plot or any(said.values()):
             raise click.UsageError("import a library file alone")
-        from edge.library.sharing import load_library
-
-        tell(f"learned {load_library(home.store, home.config, home.unit, files[0])} samples")
+        tell(f"learned {asking(lab.import_library, files[0], library, confirm=confirm)} samples")
         return
 
     from edge.files.lists import Listed, read_manifest
@@ -62,19 +67,18 @@ def import_(
     count = len(files) if said["label"] else 1
     said["specimen"] = one_specimen(said["specimen"] or said["lot"], separate, count)
     listed = read_manifest(manifest) if manifest else [Listed(file, **said) for file in files]
+    options = lab.import_options(lab.catalogue().find(library), **reading)
     if preview or plot:
         for n, entry in enumerate(listed):
-            _preview(home, entry.path, reading, None if n else plot, as_json)
+            _preview(lab, entry.path, options, None if n else plot, as_json)
         return
 
-    from edge.library.importing import Importer
+    def store(confirm: bool) -> Any:
+        entries = progress(listed, len(listed), "reading")
+        return lab.import_recordings(entries, options, library, confirm=confirm)
 
-    importer = Importer(home.store, home.config, home.unit, reading)
-    for entry in progress(listed, len(listed), "reading"):
-        importer.read(entry)
-    stored = importer.commit()
-
-    for understood, count in importer.understood.items():
+    stored, understandings, _ = asking(store, confirm=confirm)
+    for understood, count in understandings.items():
         tell(f"{count} × {understood}")
     for result in stored:
         if as_json or not result.taught:
@@ -86,13 +90,13 @@ def import_(
 
 
 def _preview(
-    home: Home, path: Path, reading: "ImportOptions", plot: Path | None, as_json: bool
+    lab: "Lab", path: Path, reading: "ImportOptions", plot: Path | None, as_json: bool
 ) -> None:
     from edge.files.recordings import read_recording
     from edge.traces.checks import problem
 
     trace, setup, understood = read_recording(path, reading)
-    doubt = problem(trace, setup, home.config.protocol.min_response)
+    doubt = problem(trace, setup, lab.home.config.protocol.min_response)
     first, last = trace.values[[0, -1]].tolist()
     if as_json:
         said = {"file": str(path), "understood": understood, "problem": doubt, "setup": setup}

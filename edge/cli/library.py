@@ -1,133 +1,154 @@
-"""Commands that show and change the library."""
+"""Commands that show and set up libraries."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
-from msgspec.structs import asdict, astuple
-
-from edge.cli.options import curator_options, text, with_home
-from edge.cli.output import emit, json_option, show, table, tell
-from edge.lab.home import Home
-from edge.records import sensor_numbers
 
 if TYPE_CHECKING:
-    from edge.library.corrections import Curator
+    from edge.lab.lab import Lab
+
+from edge.cli.options import (
+    Between,
+    asking,
+    change_options,
+    library_option,
+    method_options,
+    text,
+    with_lab,
+)
+from edge.cli.output import emit, json_option, report, table
+from edge.records import sensor_numbers
 
 
 @click.command()
-@with_home
-@click.option("--rearm", is_flag=True, help="Clear the drift alarm, once the library is renewed.")
+@with_lab
+@click.option("--use", type=text, metavar="NAME", help="Make it the one that the button uses.")
+@click.option("--delete", type=text, metavar="NAME", help="Delete an empty one.")
+@change_options
 @json_option
-def library(home: Home, rearm: bool, as_json: bool) -> None:
-    """Show what the library holds, and what it needs."""
-    from edge.conformal.advice import advise
-    from edge.conformal.learned import LearnedModel
-    from edge.conformal.verdicts import samples_needed
-    from edge.library import Analyst
-
-    if rearm:
-        _rearm(home)
-    analyst, method, counts = (
-        Analyst(home.store, home.config),
-        home.config.method,
-        home.store.library.counts(),
-    )
-    samples, doubt, level = (
-        analyst.library().samples,
-        analyst.guarantee.in_doubt,
-        analyst.guarantee.level,
-    )
-    missing = max(0, samples_needed(min(method.significance, method.novelty)) - len(samples))
-    advice = advise(samples, LearnedModel(samples, 2)) if len(samples) > 1 else None
-    if as_json:
-        classes = {label: {"samples": n, "specimens": m} for label, (n, m) in counts.items()}
-        state = {"samples_needed": missing, "drift": doubt, "significance": level}
-        emit(
-            {
-                "size": len(samples),
-                "classes": classes,
-                **state,
-                **(asdict(advice) if advice else {}),
-            }
-        )
-        return
-    table(["label", "samples", "specimens"], [(label, *count) for label, count in counts.items()])
-    click.echo(
-        f"{len(samples)} samples" + f"; teach {missing} more for every verdict" * bool(missing)
-    )
-    if doubt:
-        click.echo("the sensors have drifted: teach fresh samples, then `enose library --rearm`")
-    if level != method.significance:
-        click.echo(f"recent errors have tightened the significance to {level:.3g}")
-    if advice:
-        for suspect in advice.suspects:
-            click.echo(
-                f"check {suspect.id[:8]}: taught as {suspect.label}, but like {suspect.resembles}"
-            )
-        for pair in advice.confusable:
-            click.echo(
-                f"{' and '.join(pair.labels)} are confused in {pair.rate:.0%} of their samples"
-            )
-        click.echo(f"teach next: another specimen of {advice.teach_next}")
-
-
-@click.command()
-@click.argument("id")
-@click.argument("label", type=text)
-@with_home
-@click.option("--specimen", type=text, help="The bottle or lot that the sample came from.")
-@curator_options
-@json_option
-def label(
-    home: Home, curator: "Curator", id: str, label: str, specimen: str | None, as_json: bool
+def libraries(
+    lab: "Lab", use: str | None, delete: str | None, said: dict[str, Any], as_json: bool
 ) -> None:
-    """Say what a stored measurement really was, so that the library learns it."""
-    show(curator.label(home.store.records.find(id), label, specimen), as_json)
+    """List the libraries, or choose the current one."""
+    if use:
+        report(lab, lab.use(use, **said))
+    if delete:
+        report(lab, lab.delete(delete, **said))
+    infos = lab.libraries(said["unit"])
+    if as_json:
+        for info in infos:
+            emit(info)
+        return
+    rows = [
+        (
+            f"{info.name} (current)" if info.current else info.name,
+            info.size,
+            f"{info.method}, significance {info.method.significance:g}",
+            info.timing or "",
+            ", ".join(map(str, info.without)),
+            "drifted" if info.drift else "",
+        )
+        for info in infos
+    ]
+    table(["library", "samples", "method", "protocol", "without", ""], rows)
 
 
 @click.command()
-@click.argument("ids", nargs=-1)
-@with_home
-@click.option("--all", "everything", is_flag=True, help="Empty the library.")
-@curator_options
-def forget(home: Home, curator: "Curator", ids: list[str], everything: bool) -> None:
-    """Take samples out of the library. Their results and traces are kept."""
-    if bool(ids) == everything:
-        raise click.UsageError("give some ids, or --all")
-    records = home.store.records
-    count = curator.forget(list(records if everything else map(records.find, ids)))
-    if everything:
-        _rearm(home)
-    tell(f"forgot {count} samples")
+@with_lab
+@library_option
+@click.option("--rearm", is_flag=True, help="Clear the drift alarm, once the library is renewed.")
+@change_options
+@json_option
+def library(
+    lab: "Lab", library: str | None, rearm: bool, said: dict[str, Any], as_json: bool
+) -> None:
+    """Show what a library holds, and what it needs."""
+    if rearm:
+        report(lab, lab.rearm(library=library, **said))
+    chosen = lab.library(library, said["unit"])
+    found = lab.contents(chosen)
+    if as_json:
+        emit(found)
+        return
+    rows = [(label, n["samples"], n["specimens"]) for label, n in found["classes"].items()]
+    table(["label", "samples", "specimens"], rows)
+    click.echo(f"library {chosen.name} has {found['size']} samples")
+    if found["samples_needed"]:
+        click.echo(f"teach {found['samples_needed']} more for every verdict")
+    if found["drift"]:
+        click.echo("the sensors have drifted: teach fresh samples, then `enose library --rearm`")
+    if found["significance"] != chosen.method.significance:
+        click.echo(f"recent errors have tightened the significance to {found['significance']:.3g}")
+    for odd in found.get("suspects", ()):
+        click.echo(f"check {odd.id[:8]}: taught as {odd.label}, but like {odd.resembles}")
+    for pair in found.get("confusable", ()):
+        click.echo(f"{' and '.join(pair.labels)} are confused in {pair.rate:.0%} of their samples")
+    if "teach_next" in found:
+        click.echo(f"teach next: another specimen of {found['teach_next']}")
 
 
 @click.command()
-@with_home
+@with_lab
+@library_option
+@method_options
+@click.option("--novelty", type=Between(0, 1), help="How often a genuine sample may be unknown.")
+@click.option("--baseline", "baseline_s", type=float, metavar="SECONDS")
+@click.option("--reaction", "reaction_s", type=float, metavar="SECONDS")
+@click.option("--purge", "purge_s", type=float, metavar="SECONDS")
+@click.option("--injection", type=click.Choice(["syringe", "pump"]))
+@click.option("--pump", "pump_s", type=float, metavar="SECONDS")
+@change_options
+def configure(
+    lab: "Lab", library: str | None, method: dict[str, Any], said: dict[str, Any], **more: Any
+) -> None:
+    """Give a library its own method or protocol."""
+    settings = method | {key: value for key, value in more.items() if value is not None}
+    if not settings:
+        raise click.UsageError("give a setting to change; `enose libraries` shows them")
+    report(lab, lab.configure(settings, library=library, **said))
+
+
+@click.command()
+@click.argument("old", type=text)
+@click.argument("new", type=text)
+@with_lab
+@library_option
+@change_options
+def rename(lab: "Lab", old: str, new: str, library: str | None, said: dict[str, Any]) -> None:
+    """Rename a class or, to an existing name, merge the two."""
+    report(lab, asking(lab.rename, old, new, library=library, **said))
+
+
+@click.command()
+@with_lab
+@library_option
 @click.option("--without", metavar="3,7", help="Go on without these sensors.")
 @click.option("--all", "everything", is_flag=True, help="Use every sensor again.")
-@curator_options
+@change_options
 @json_option
 def sensors(
-    home: Home, curator: "Curator", without: str | None, everything: bool, as_json: bool
+    lab: "Lab",
+    library: str | None,
+    said: dict[str, Any],
+    without: str | None,
+    everything: bool,
+    as_json: bool,
 ) -> None:
-    """Show or change which sensors are used. The library is recomputed from its traces."""
+    """Show or change which sensors a library uses. It is recomputed from its traces."""
     if without and everything:
         raise click.UsageError("give --without or --all, not both")
     if without or everything:
-        curator.go_without(sensor_numbers(without or ""))
-    changes = [change for _, change in home.store.library.sensor_changes()]
+        report(lab, lab.go_without(sensor_numbers(without or ""), library=library, **said))
+    settings = lab.library(library, said["unit"]).settings
     if as_json:
-        emit({"without": home.store.library.without(), "history": changes})
-    elif changes:
-        table(["time", "who", "what", "why"], [astuple(change) for change in changes])
+        emit({"without": settings.without, "history": settings.sensor_changes})
+    elif settings.sensor_changes:
+        rows = [(c.time, c.who, c.what, c.why) for c in settings.sensor_changes]
+        table(["time", "who", "what", "why"], rows)
+    elif settings.without:
+        click.echo(f"without sensor {', '.join(map(str, settings.without))}")
     else:
         click.echo("all sensors are used")
 
 
-def _rearm(home: Home) -> None:
-    from edge.library.guarantee import Guarantee
-
-    Guarantee(home.store, home.config.method).reset()
-
-
-COMMANDS = (library, label, forget, sensors)
+COMMANDS = (libraries, library, configure, rename, sensors)

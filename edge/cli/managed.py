@@ -9,12 +9,12 @@ from pathlib import Path
 import click
 
 from edge import config
-from edge.cli import remote
-from edge.cli.hosting import Hardware
+from edge.atomic import replacing
 from edge.cli.options import FILE, with_home
 from edge.errors import EnoseError
+from edge.hosting import Hardware, working_lab
 from edge.lab.home import METHOD_FILE, Home
-from edge.records import Verdict, command
+from edge.records import Verdict
 
 _BRIEF = {"protocol": {"rate_hz": 2, "reaction_s": 30, "purge_s": 0}}
 
@@ -31,17 +31,20 @@ def check(file: Path) -> None:
 @with_home
 def selftest(home: Home) -> None:
     """Compile the kernels, read this unit's settings and store, and measure on the simulator."""
-    for module in ("edge.web", "edge.link.uplink", "hal.i2c"):
+    from edge.store.database import Database
+
+    for module in ("edge.web", "edge.link.uplink", "edge.store.migrations", "hal.i2c"):
         import_module(module)
     if (home.path / "enose.db").exists():
-        home.store.records.page(1)
+        # The running release still has it, and this one may never be chosen.
+        Database(home.path / "enose.db", as_found=True).engine.dispose()
     os.environ.pop("ENOSE_UPDATE_STATE", None)
     with tempfile.TemporaryDirectory() as scratch, Home(Path(scratch)) as trial:
         trial.config = config.parse(_BRIEF | {"storage": {"min_free_mb": 1}})
-        with remote.service_of(trial, Hardware(sim=True, speed=math.inf, seed=0)):
-            for n, odour in enumerate("ababb"):
-                order = command("teach" if n < 4 else "measure", label=odour)
-                result = remote.follow(trial, remote.send(trial, order), prompt=False)
+        with working_lab(trial, Hardware(sim=True, speed=math.inf, seed=0)) as lab:
+            for odour in "abab":
+                lab.teach(odour)
+            result = lab.measure(label="b")
     if result.verdict is Verdict.INVALID or result.label != "b":
         raise EnoseError(f"a known odour came out as {result.label}: {result.reason}")
 
@@ -52,18 +55,30 @@ def selftest(home: Home) -> None:
 @click.option("--method", type=FILE)
 def adopt(home: Home, library: Path | None, method: Path | None) -> None:
     """Take a fleet's library or method, whose signature the updater has checked."""
-    from edge.library.sharing import load_library
+    from edge.lab.lab import Lab
 
     if method:
         home.config = config.with_method(home.config, method)
     if library:
-        load_library(home.store, home.config, home.unit, library, fleet=True)
+        Lab(home, hub=False).import_library(library, fleet=True)
     if method:
-        with (partial := home.path / f"{METHOD_FILE}.new").open("wb") as file:
-            file.write(method.read_bytes())
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(home.path / METHOD_FILE)
+        with replacing(home.path / METHOD_FILE) as partial:
+            partial.write_bytes(method.read_bytes())
 
 
-COMMANDS = (check, selftest, adopt)
+@click.command("check-data", hidden=True)
+@click.option("--library", type=FILE)
+@click.option("--method", type=FILE)
+def check_data(library: Path | None, method: Path | None) -> None:
+    """Refuse a library or a method that is not fit to be signed."""
+    from edge.library.sharing import check_library
+
+    if method:
+        if "[method]" not in method.read_text(encoding="utf-8-sig", errors="replace").lower():
+            raise EnoseError(f"{method} has no [method] section")
+        config.load(method)
+    if library:
+        click.echo(f"{library} holds {len(check_library(library, min_response=0))} samples")
+
+
+COMMANDS = (check, selftest, adopt, check_data)

@@ -3,29 +3,46 @@
 import functools
 import signal
 import sys
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 from msgspec.structs import replace
 
-from edge.cli import remote
-from edge.cli.hosting import Hardware, hosted, on_termination, open_page
 from edge.cli.options import (
     Between,
+    asking,
     broker_option,
+    library_option,
     one_specimen,
     port_option,
     specimen_options,
     text,
     ticket_options,
+    unit_option,
+    with_lab,
+    yes_option,
 )
 from edge.cli.output import json_option, show, tell
+from edge.cli.serving import on_termination, open_page
 from edge.errors import EnoseError
+from edge.hosting import Hardware, hosted, working_lab
 from edge.lab.home import Home, check_name
-from edge.records import Action, Provisional, Result, RunDetails, Status, Verdict, command
+from edge.records import Phase, Provisional, Result, RunDetails, Status, Verdict
+
+if TYPE_CHECKING:
+    from edge.lab.lab import Lab
+
+_PROMPTS = {
+    Phase.WARMING: "Warming up",
+    Phase.WASH: "Washing the chamber",
+    Phase.BASELINE: "Recording the baseline: have the sample ready",
+    Phase.INJECT: "Inject now",
+    Phase.REACTION: "Recording the reaction",
+    Phase.PURGE: "Purging",
+}
 
 
 def hardware_options(function: Callable[..., None]) -> Callable[..., None]:
@@ -53,7 +70,7 @@ def hardware_options(function: Callable[..., None]) -> Callable[..., None]:
             home.override("replay", files=tuple(str(file.resolve()) for file in files))
             if replay and not sim:
                 home.override("rig", backend="replay")
-            function(home=home, hardware=Hardware(sim, speed, seed, odour), **rest)
+            function(home=home, hardware=Hardware(sim, speed, seed, odour, bool(replay)), **rest)
 
     return wrapper
 
@@ -96,8 +113,8 @@ def run(
                 states[0] = state
                 tell(state.strip())
 
-    with lock, hosted(home, hardware) as (service, bench):
-        live_runs = open_page(home, home.store, home.unit)
+    with lock, hosted(home, hardware) as (lab, service, bench):
+        live_runs = open_page(lab)
         service.listeners += [report, functools.partial(live_runs.post, home.unit)]
         on_termination(service.stop)
         if sys.platform != "win32":
@@ -115,11 +132,14 @@ def run(
 @click.command()
 @hardware_options
 @ticket_options
+@library_option
+@yes_option
 @click.option("--specimen", type=text, help="The bottle that it comes from, if not its lot.")
 @json_option
 def measure(home: Home, hardware: Hardware, as_json: bool, **details: Any) -> None:
     """Measure one sample, or the next on the worklist, and say what it is."""
-    _measure(home, hardware, "measure", 1, as_json, **details)
+    with _working(home, hardware) as lab:
+        _show(asking(lab.measure, on_phase=_prompt, simulated=hardware.sim, **details), as_json)
 
 
 @click.command()
@@ -127,6 +147,8 @@ def measure(home: Home, hardware: Hardware, as_json: bool, **details: Any) -> No
 @hardware_options
 @click.option("--repeats", type=click.IntRange(1), default=1, help="Measure this many times.")
 @specimen_options
+@library_option
+@yes_option
 @click.option("--operator", type=text, help="Who runs it.")
 @json_option
 def teach(
@@ -138,38 +160,46 @@ def teach(
     separate: bool,
     operator: str | None,
     as_json: bool,
+    **said: Any,
 ) -> None:
     """Measure a known sample and add it to the library."""
-    specimen = one_specimen(specimen, separate, repeats)
-    details = {"label": label, "specimen": specimen, "ticket": RunDetails(operator=operator)}
-    _measure(home, hardware, "teach", repeats, as_json, **details)
+    said |= {"specimen": one_specimen(specimen, separate, repeats), "simulated": hardware.sim}
+    with _working(home, hardware) as lab:
+        for _ in range(repeats):
+            _show(
+                asking(lab.teach, label, _prompt, ticket=RunDetails(operator=operator), **said),
+                as_json,
+            )
 
 
 @click.command()
-def abort() -> None:
+@with_lab
+@unit_option
+def abort(lab: "Lab", unit: str | None) -> None:
     """Stop the measurement that is running."""
-    with Home() as home:
-        if not home.service_is_running():
-            raise EnoseError("the service is not running")
-        tell(f"aborted {remote.send(home, command('abort'))[:8]}")
+    tell(lab.abort(unit=unit).message)
 
 
-def _measure(
-    home: Home, hardware: Hardware, action: Action, repeats: int, as_json: bool, **details: Any
-) -> None:
+@contextmanager
+def _working(home: Home, hardware: Hardware) -> Iterator["Lab"]:
+    if hardware.replay and home.service_is_running():
+        raise EnoseError(
+            "a service is running here, and would measure in place of the replay: stop it"
+        )
     on_termination(lambda: sys.exit(130))
-    with remote.service_of(home, hardware):
-        for _ in range(repeats):
-            id = remote.send(home, command(action, **details))
-            try:
-                result = remote.follow(home, id)
-            except SystemExit:
-                with suppress(EnoseError):
-                    remote.send(home, command("abort"))
-                raise
-            show(result, as_json)
-            if result.verdict is Verdict.INVALID:
-                sys.exit(1)
+    with working_lab(home, hardware) as lab:
+        yield lab
+
+
+def _prompt(phase: Phase) -> None:
+    if phase in _PROMPTS:
+        tell(_PROMPTS[phase])
+
+
+def _show(result: Result, as_json: bool) -> None:
+    show(result, as_json)
+    if result.verdict is Verdict.INVALID:
+        sys.exit(1)
 
 
 COMMANDS = (run, measure, teach, abort)

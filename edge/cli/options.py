@@ -1,28 +1,26 @@
 """Options that several commands share."""
 
 import functools
-import getpass
 import math
+import sys
 from collections.abc import Callable
+from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, get_args
+from typing import Any, TypeVar, get_args
 
 import click
 
-from edge.errors import EnoseError
+from edge.errors import EnoseError, Question
 from edge.lab.home import Home
-from edge.records import Kind, RunDetails, clean_label, new_id
-
-if TYPE_CHECKING:
-    from edge.files.recordings import ImportOptions
+from edge.records import Kind, Outcome, RunDetails, Verdict, clean_label, new_id
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 NEW_FILE = click.Path(dir_okay=False, path_type=Path)
-hub_option = click.option("--hub", is_flag=True, help="The hub's, where a unit shares its folder.")
 broker_option = click.option(
     "--broker", metavar="URL", help="mqtt://HOST:PORT, or mqtts:// for TLS."
 )
 port_option = click.option("--port", type=click.IntRange(0, 65535), help="Serve the page here.")
+T = TypeVar("T")
 Callback = Callable[..., None]
 
 
@@ -53,30 +51,67 @@ def with_home(function: Callback) -> Callback:
     return wrapper
 
 
+library_option = click.option(
+    "--library", type=text, metavar="NAME", help="If not the current one."
+)
+
+
+unit_option = click.option("--unit", type=text, metavar="NAME", help="On a hub: which unit.")
+kind_option = click.option("--kind", type=click.Choice(get_args(Kind), case_sensitive=False))
+yes_option = click.option("--yes", "-y", "confirm", is_flag=True, help="Go ahead without asking.")
+
+
+def with_unit_lab(function: Callback) -> Callback:
+    """Passes `lab`, which is this folder's unit."""
+
+    @functools.wraps(function)
+    def wrapper(**options: Any) -> None:
+        from edge.lab.lab import Lab
+
+        with Lab(hub=False) as lab:
+            function(lab=lab, **options)
+
+    return wrapper
+
+
+def with_lab(function: Callback) -> Callback:
+    """Passes `lab`, which is this folder's unit or hub."""
+
+    @click.option("--hub", is_flag=True, help="The hub's, where a unit shares its folder.")
+    @functools.wraps(function)
+    def wrapper(hub: bool, **options: Any) -> None:
+        from edge.lab.lab import Lab
+
+        with Lab(hub=hub or None) as lab:
+            function(lab=lab, **options)
+
+    return wrapper
+
+
 def method_options(function: Callback) -> Callback:
-    """Goes beneath `with_home`, and overrides the configured method."""
+    """Passes `method`, a dictionary of the settings that were given."""
 
     @click.option("--method", type=click.Choice(["learned", "paper"]), help="paper: as published.")
     @click.option(
-        "--per-class", is_flag=True, default=None, help="Hold the error rate in each class."
+        "--per-class/--no-per-class", default=None, help="Hold the error rate in each class."
     )
     @click.option("--k", type=click.IntRange(1, 100), help="Neighbours in the nonconformity score.")
     @click.option("--significance", type=Between(0, 1), metavar="E", help="Error rate to allow.")
     @functools.wraps(function)
-    def wrapper(home: Home, method: str, k: int, significance: float, **rest: Any) -> None:
-        home.override(
-            "method", name=method, k=k, significance=significance, per_class=rest.pop("per_class")
-        )
-        function(home=home, **rest)
+    def wrapper(method: str | None, **rest: Any) -> None:
+        given = {"name": method} | {
+            key: rest.pop(key) for key in ("k", "significance", "per_class")
+        }
+        function(method={key: value for key, value in given.items() if value is not None}, **rest)
 
     return wrapper
 
 
 def trace_options(function: Callback) -> Callback:
-    """Goes beneath `with_home`, and passes `reading`."""
+    """Passes `reading`, a dictionary for `Lab.import_options`."""
 
-    @click.option("--rate", type=Between(0, 1e5), metavar="HZ", help="Rows a second.")
-    @click.option("--baseline", type=Between(0.05, 86_400), metavar="SECONDS",
+    @click.option("--rate", "rate_hz", type=Between(0, 1e5), metavar="HZ", help="Rows a second.")
+    @click.option("--baseline", "baseline_s", type=Between(0.05, 86_400), metavar="SECONDS",
                   help="Clean air before the injection.")  # fmt: skip
     @click.option("--channels", metavar="3-8", help="The sensors' columns, from 1.")
     @click.option("--signal", type=click.Choice(["volts", "ohms", "raw"], case_sensitive=False))
@@ -84,25 +119,37 @@ def trace_options(function: Callback) -> Callback:
     @click.option("--transpose", is_flag=True, help="Each row is a sensor.")
     @click.option("--unchecked", is_flag=True, help="Skip the checks on baseline and injection.")
     @functools.wraps(function)
-    def wrapper(home: Home, rate: float | None, baseline: float | None, **rest: Any) -> None:
-        given = {
-            key: rest.pop(key)
-            for key in ("channels", "signal", "decimal", "transpose", "unchecked")
-        }
-        function(
-            home=home, reading=_reading(home, rate_hz=rate, baseline_s=baseline, **given), **rest
-        )
+    def wrapper(**rest: Any) -> None:
+        keys = "rate_hz", "baseline_s", "channels", "signal", "decimal", "transpose", "unchecked"
+        reading = {key: rest.pop(key) for key in keys}
+        function(reading=reading, **rest)
 
     return wrapper
 
 
-def _reading(home: Home, **given: Any) -> "ImportOptions":
-    """What is not given is taken to be as in the library's files, or else as on the rig."""
-    from edge.files.recordings import ImportOptions
+def filter_options(function: Callback) -> Callback:
+    """Passes `filters`, a dictionary for `Lab.results` and `Lab.lots`."""
+    day, outcomes = click.DateTime(["%Y-%m-%d"]), [*get_args(Outcome), *map(str, Verdict), "void"]
 
-    setups = home.store.library.setups() if (home.path / "enose.db").exists() else []
-    usual = next((setup for setup in setups if setup.origin == "file"), home.config.setup())
-    return ImportOptions(usual, **given)
+    @click.option("--search", help="Only those that hold these words.")
+    @click.option("--lot", type=text, help="Only this very lot.")
+    @click.option("--since", type=day, metavar="YYYY-MM-DD", help="From this day, in UTC.")
+    @click.option("--until", type=day, metavar="YYYY-MM-DD", help="Up to and with this day.")
+    @click.option("--outcome", type=click.Choice(outcomes, case_sensitive=False))
+    @click.option("--unit", type=text, metavar="NAME", help="Only this unit's.")
+    @click.option("--library", type=text, metavar="NAME", help="Only this library's.")
+    @click.option("--doubt", is_flag=True, help="Only those that are in doubt.")
+    @functools.wraps(function)
+    def wrapper(since: datetime | None, until: datetime | None, **rest: Any) -> None:
+        filters = {
+            key: rest.pop(key) for key in ("search", "lot", "outcome", "unit", "library", "doubt")
+        }
+        function(
+            filters=filters | {"since": since and since.date(), "until": until and until.date()},
+            **rest,
+        )
+
+    return wrapper
 
 
 def specimen_options(function: Callback) -> Callback:
@@ -125,7 +172,7 @@ def one_specimen(name: str | None, separate: bool, count: int) -> str | None:
 def ticket_options(function: Callback) -> Callback:
     """Passes `ticket`, which is None if nothing was said about the run."""
 
-    @click.option("--kind", type=click.Choice(get_args(Kind), case_sensitive=False))
+    @kind_option
     @click.option("--sample", type=text, help="The sample's name, or the standard's.")
     @click.option("--lot", type=text, help="The lot that it comes from.")
     @click.option("--expected", type=text, metavar="LABEL", help="What it is claimed to be.")
@@ -139,18 +186,29 @@ def ticket_options(function: Callback) -> Callback:
     return wrapper
 
 
-def curator_options(function: Callback) -> Callback:
-    """Goes beneath `with_home`, and passes `curator`."""
+def change_options(function: Callback) -> Callback:
+    """Passes `said`, a dictionary for any of the lab's actions."""
 
-    @click.option("--by", type=text, envvar="SUDO_USER", metavar="NAME", help="Who changes it.")
+    @click.option(
+        "--by", "who", type=text, envvar="SUDO_USER", metavar="NAME", help="Who changes it."
+    )
     @click.option("--why", type=text, help="The reason, for the record.")
+    @unit_option
+    @yes_option
     @functools.wraps(function)
-    def wrapper(home: Home, by: str | None, why: str | None, **rest: Any) -> None:
-        from edge.library import Analyst
-        from edge.library.corrections import Curator
-
-        analyst = Analyst(home.store, home.config)
-        curator = Curator(home.store, home.config, analyst, by or getpass.getuser(), why or "")
-        function(home=home, curator=curator, **rest)
+    def wrapper(**rest: Any) -> None:
+        said = {key: rest.pop(key) for key in ("who", "why", "unit", "confirm")}
+        function(said=said, **rest)
 
     return wrapper
+
+
+def asking(action: Callable[..., T], *arguments: Any, **said: Any) -> T:
+    """Put the lab's question to the person, if there is one at a terminal."""
+    try:
+        return action(*arguments, **said)
+    except Question as question:
+        if not (sys.stdin and sys.stdin.isatty()):
+            raise EnoseError(f"{question}: if that is meant, add --yes") from None
+        click.confirm(f"{question}. Go ahead?", abort=True, err=True)
+        return action(*arguments, **said | {"confirm": True})

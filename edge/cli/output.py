@@ -2,12 +2,16 @@
 
 import sys
 from collections.abc import Iterable, Sequence
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 import msgspec
 
 from edge.records import Result, RunDetails, Verdict
+
+if TYPE_CHECKING:
+    from edge.lab.actions import Receipt
+    from edge.lab.lab import Lab
 
 T = TypeVar("T")
 json_option = click.option("--json", "as_json", is_flag=True, help="One JSON object a line.")
@@ -31,6 +35,8 @@ def result_line(result: Result) -> str:
         if result.untaught and not result.outcome:
             trust += f"; {result.untaught.rate:.0%} of untaught samples get a name too"
         answer = f"identified as {result.label} ({trust})"
+    if result.voided:
+        answer = f"VOID; it was {answer}"
     if result.outcome:
         finding = f"{result.outcome.upper()}: {result.outcome_reason}"
         answer = finding if result.responses else f"{finding}; {answer}"
@@ -49,6 +55,15 @@ def run_name(ticket: RunDetails) -> str:
 
 def show(result: Result, as_json: bool) -> None:
     emit(result) if as_json else click.echo(result_line(result))
+
+
+def report(lab: "Lab", receipt: "Receipt", as_json: bool | None = None) -> None:
+    """What an action did. Given `as_json`, the results that it changed are shown too."""
+    for result in receipt.results if as_json is not None else ():
+        show(result, bool(as_json))
+    tell(receipt.message)
+    for warning in lab.warnings():
+        tell(f"warning: {warning}")
 
 
 def table(header: Sequence[Any], rows: Iterable[Sequence[Any]]) -> None:

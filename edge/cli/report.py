@@ -1,12 +1,15 @@
 """`enose report`: printable pages that stand alone."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from edge.cli.options import NEW_FILE, hub_option, method_options, with_home
+if TYPE_CHECKING:
+    from edge.lab.lab import Lab
+from edge.atomic import replacing
+from edge.cli.options import NEW_FILE, library_option, method_options, unit_option, with_lab
 from edge.cli.output import tell
-from edge.lab.home import Home
 
 _file = click.argument("file", metavar="FILE.html", type=NEW_FILE)
 
@@ -19,43 +22,40 @@ def report() -> None:
 @report.command()
 @click.argument("id")
 @_file
-@with_home
-@hub_option
-def result(home: Home, id: str, file: Path, hub: bool) -> None:
+@with_lab
+@unit_option
+def result(lab: "Lab", id: str, file: Path, unit: str | None) -> None:
     """One result, with its trace and its controls."""
-    from edge import reports
-
-    store = home.chosen_store(hub)
-    _save(file, reports.of_result(store, store.records.find(id)))
+    _save(file, lab.result_report(lab.result(id, unit)))
 
 
 @report.command()
 @click.argument("name")
 @_file
-@with_home
-@hub_option
-def lot(home: Home, name: str, file: Path, hub: bool) -> None:
+@with_lab
+def lot(lab: "Lab", name: str, file: Path) -> None:
     """Whether a lot is what it claims, with every run of it."""
-    from edge import reports
-
-    _save(file, reports.of_lot(home.chosen_store(hub), name, home.config.method))
+    _save(file, lab.lot_report(name))
 
 
 @report.command()
 @_file
-@with_home
+@with_lab
+@library_option
+@unit_option
 @method_options
-def library(home: Home, file: Path) -> None:
-    """The library's validation."""
-    from edge import reports
-    from edge.library.survey import survey
-
+def library(
+    lab: "Lab", file: Path, library: str | None, unit: str | None, method: dict[str, Any]
+) -> None:
+    """A library's validation."""
+    chosen = lab.library(library, unit).using(**method)
     tell("leaving out each specimen in turn")
-    _save(file, reports.of_library(home.unit, survey(home.store, home.config.method)))
+    _save(file, lab.library_report(chosen))
 
 
 def _save(file: Path, html: str) -> None:
-    file.write_text(html, encoding="utf-8")
+    with replacing(file) as partial:
+        partial.write_text(html, encoding="utf-8")
     tell(f"wrote {file}")
 
 

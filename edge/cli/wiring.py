@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 
 import click
 
-from edge.cli.hosting import Hardware
 from edge.cli.options import with_home
 from edge.errors import EnoseError
+from edge.hosting import Hardware
 from edge.lab.home import Home
 from hal import HardwareError
 

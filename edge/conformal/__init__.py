@@ -1,5 +1,17 @@
 """Conformal prediction over arrays. No I/O, no clock."""
 
-from edge.conformal.knn import ConformalKNN
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from edge.conformal.knn import ConformalKNN
 
 __all__ = ["ConformalKNN"]
+
+
+def __getattr__(name: str) -> Any:
+    """The kernels take a second to load, and some of this package does without them."""
+    if name not in __all__:
+        raise AttributeError(name)
+    from edge.conformal.knn import ConformalKNN
+
+    return ConformalKNN

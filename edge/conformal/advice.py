@@ -5,8 +5,10 @@ from collections import Counter
 import numpy as np
 from msgspec import Struct
 
+from edge.arrays import Floats
 from edge.conformal.learned import LearnedModel
 from edge.conformal.model import Samples
+from edge.records import Method
 
 _ODD, _AT_HOME = 0.05, 0.2  # p-values under a sample's own label, and under another
 _CONFUSED = 0.1
@@ -27,6 +29,12 @@ class Advice(Struct, frozen=True):
     suspects: list[Suspect]
     confusable: list[Confusable]
     teach_next: str
+
+
+def survey(samples: Samples) -> tuple[Advice, Floats]:
+    """Advice, and each sample's place on a map. Both use the learned distance."""
+    model = LearnedModel(samples, Method().neighbours)
+    return advise(samples, model), model.plane()
 
 
 def advise(samples: Samples, model: LearnedModel) -> Advice:

@@ -13,15 +13,15 @@ from edge.conformal.methods import fit
 from edge.conformal.model import Model, Samples
 from edge.conformal.paper import PaperModel
 from edge.conformal.verdicts import judge, samples_needed
-from edge.records import Assessment, Cause, Doubt, Method, Neighbour, Untaught, Verdict
+from edge.records import Assessment, Cause, Doubt, Method, Neighbour, Untaught, Verdict, Watch
 
 _NEIGHBOURS = 5
 _FEW_SPECIMENS = 3
 
 
 class Classifier:
-    def __init__(self, samples: Samples, method: Method) -> None:
-        self.samples, self.method = samples, method
+    def __init__(self, samples: Samples, method: Method, name: str | None = None) -> None:
+        self.samples, self.method, self.name = samples, method, name
         self.fingerprint = _fingerprint(samples)
         self._model: Model | None = None
         self._specimens = samples.specimen_counts()
@@ -37,7 +37,11 @@ class Classifier:
 
     def updated(self, samples: Samples) -> "Classifier":
         """The library after a change. The paper's model learns a few new rows in place."""
-        library, old, model = Classifier(samples, self.method), len(self.samples), self._model
+        library, old, model = (
+            Classifier(samples, self.method, self.name),
+            len(self.samples),
+            self._model,
+        )
         grown = self.method.traits.incremental and old <= len(samples) < 1.1 * old
         if (
             grown
@@ -49,10 +53,10 @@ class Classifier:
             library._model, self._model = model, None
         return library
 
-    def observe(self, watch: drift.Watch, x: Floats, specimen: str | None) -> None:
+    def observe(self, watch: Watch, x: Floats, specimen: str | None) -> None:
         """Count a sample as evidence for or against drift."""
         if isinstance(self.model, LearnedModel):
-            watch.observe(self.model, self.fingerprint, x, specimen)
+            drift.observe(watch, self.model, self.fingerprint, x, specimen)
 
     def declined(self, verdict: Verdict, reason: str) -> Assessment:
         """An assessment without a prediction."""
@@ -60,6 +64,8 @@ class Classifier:
             verdict=verdict,
             reason=reason,
             significance=self.method.significance,
+            novelty=self.method.novelty,
+            library_name=self.name,
             method=str(self.method),
             library=self.fingerprint,
             library_size=len(self.samples),

@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 from msgspec import Struct
 
-from edge.conformal import drift
+from edge.conformal import drift, levels
 from edge.conformal.learned import LearnedModel
 from edge.conformal.methods import fit
 from edge.conformal.model import Prediction, Samples
 from edge.conformal.paper import PaperModel
 from edge.conformal.verdicts import judge
 from edge.errors import EnoseError
-from edge.records import Method, Verdict
+from edge.records import Method, Verdict, Watch
 
 FIRST_PER_CLASS = 5
 # Learning a distance anew for each of thousands of samples would take hours and change nothing.
@@ -141,7 +141,7 @@ def online(samples: Samples, initial: int, method: Method, label_every: int = 1)
     """
     known, told = list(range(initial)), list[int]()
     few_labels = len(samples) - initial <= MOST_REFITS * label_every
-    model, watch, shift = fit(samples.take(known), method), drift.Watch(), 0.0
+    model, watch, shift = fit(samples.take(known), method), Watch(), 0.0
     for row in range(initial, len(samples)):
         x, specimen = samples.features[row], samples.specimens[row]
         if told and specimen != samples.specimens[told[-1]]:
@@ -155,13 +155,13 @@ def online(samples: Samples, initial: int, method: Method, label_every: int = 1)
         is_told = (row - initial + 1) % label_every == 0
         prediction, more = model.predict(x), {}
         if isinstance(model, LearnedModel):
-            watch.observe(model, str(len(known)), x, specimen)
+            drift.observe(watch, model, str(len(known)), x, specimen)
             adapts = is_told and samples.labels[row] in prediction.classes
             more = {"adapts": adapts, "drift": watch.alarm_at is not None}
-        level = drift.level(shift, method.significance)
+        level = levels.level(shift, method.significance)
         yield (trial := _trial(samples, row, prediction, method, level, **more))
         if trial.adapts:
-            shift = drift.adapt(shift, method.significance, trial.errs(level))
+            shift = levels.adapt(shift, method.significance, trial.errs(level))
         if is_told:
             told.append(row)
 
@@ -170,11 +170,11 @@ def outcomes(trials: Sequence[Trial], significance: float) -> tuple[list[bool], 
     """Each trial's error and set size, at the level that labels had adapted it to by then."""
     errors, sizes, shift = [], [], 0.0
     for trial in trials:
-        level = drift.level(shift, significance)
+        level = levels.level(shift, significance)
         errors.append(trial.errs(level))
         sizes.append(trial.set_size(level))
         if trial.adapts:
-            shift = drift.adapt(shift, significance, errors[-1])
+            shift = levels.adapt(shift, significance, errors[-1])
     return errors, sizes
 
 

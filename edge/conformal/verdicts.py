@@ -3,7 +3,7 @@
 import math
 
 from edge.conformal.model import Prediction
-from edge.records import Method, Verdict
+from edge.records import Method, Verdict, atypical
 
 
 def samples_needed(level: float) -> int:
@@ -35,7 +35,9 @@ def judge(prediction: Prediction, method: Method, level: float) -> tuple[Verdict
     *others, last = dict.fromkeys([prediction.forced, *region])
     if others:
         return Verdict.AMBIGUOUS, f"it could be {', '.join(others)} or {last}: measure it again"
-    if prediction.must_be_typical and (prediction.novelty_p <= method.atypical or not region):
+    if prediction.must_be_typical and (
+        prediction.novelty_p <= atypical(method.novelty) or not region
+    ):
         return Verdict.AMBIGUOUS, (
             f"it is most like {last}, but not typical of it: measure it again, and if another "
             "test shows that it is genuine, label it"

@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain
 from operator import attrgetter
 from pathlib import Path
@@ -12,12 +12,15 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from edge.records import UNITS, Result, Setup
+from edge.atomic import replacing
+from edge.records import UNITS, Lot, Result, Setup, Verdict
 from edge.traces import Trace
 
 _RESULT = """id unit sequence time verdict label prediction_set confidence credibility significance
 novelty_p reason outcome outcome_reason taught specimen temperature_c humidity_pct drift flags notes
 method library library_size software source""".split()  # noqa: SIM905
+_LOT = """lot outcome reason expected released superseded revision time size repeats false_pass
+false_fail""".split()  # noqa: SIM905
 _TICKET = ("kind", "sample", "lot", "operator", "expected")
 # A spreadsheet that is set to split at semicolons or tabs starts a cell after each.
 _FORMULA = re.compile(r"(^|[;\t\n])(?=[\s\"]*[-=+@])")
@@ -37,14 +40,51 @@ def numbers_as_csv(rows: Sequence[Sequence[float]]) -> str:
 
 
 def save(path: Path, text: str) -> None:
-    path.write_text(text, encoding="utf-8-sig", newline="")  # Excel needs the mark
+    with replacing(path) as partial:
+        partial.write_text(text, encoding="utf-8-sig", newline="")  # Excel needs the mark
 
 
-def results_csv(results: Sequence[Result]) -> str:
+def results_csv(results: Sequence[Result], lots: Mapping[str, Lot]) -> str:
+    """`lots` are by their folded names. Only an identified sample has a label and a confidence."""
     labels = sorted({label for result in results for label in result.p_values})
-    header = [*_RESULT, *_TICKET, *(f"p({label})" for label in labels)]
+    later = ["voided", "library_name", "nearest", "lot_outcome", "lot_released"]
+    header = [*_RESULT, *_TICKET, *later, *(f"p({label})" for label in labels)]
     fields = attrgetter(*_RESULT, *(f"ticket.{name}" for name in _TICKET))
-    return as_csv(chain([header], ([*fields(r), *map(r.p_values.get, labels)] for r in results)))
+
+    def row(result: Result) -> list[Any]:
+        shown, lot = result, None
+        if result.verdict is not Verdict.IDENTIFIED or result.voided:
+            shown = msgspec.structs.replace(result, label=None, confidence=None)
+        if result.verdict is Verdict.UNKNOWN:
+            shown = msgspec.structs.replace(shown, prediction_set=())
+        if result.ticket.lot and result.ticket.kind == "sample":
+            lot = lots.get(result.ticket.lot.casefold())
+        more = [
+            result.voided,
+            result.library_of,
+            result.label,
+            lot and lot.outcome,
+            lot and lot.released,
+        ]
+        return [*fields(shown), *more, *map(result.p_values.get, labels)]
+
+    return as_csv(chain([header], map(row, results)))
+
+
+def lots_csv(lots: Sequence[Lot]) -> str:
+    header = [*_LOT, "samples", "untaught_rate", "certificate", "released_by", "released_at"]
+
+    def row(lot: Lot) -> list[Any]:
+        last = lot.releases[-1] if lot.releases else None
+        release = [last.number, last.who, last.time] if last else [None] * 3
+        return [
+            *attrgetter(*_LOT)(lot),
+            len(lot.samples),
+            lot.untaught and lot.untaught.rate,
+            *release,
+        ]
+
+    return as_csv([header, *map(row, lots)])
 
 
 def trace_csv(trace: Trace, setup: Setup) -> str:

@@ -49,7 +49,7 @@ def read_manifest(path: Path) -> list[Listed]:
 
 def read_worklist(path: Path) -> list[RunDetails]:
     sheet = read_headed(path, "sample")
-    known = ("kind", "sample", "lot", "operator", "expected")
+    known = ("kind", "sample", "lot", "operator", "expected", "library")
     for name in sheet.header:  # other columns are the lab's own
         for near in {*get_close_matches(name.casefold(), [*known, "repeats"], 1, 0.75)} - {
             name.casefold()

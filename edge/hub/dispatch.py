@@ -14,7 +14,7 @@ _LOOK_S, _RESEND_S = 0.1, 5.0
 
 class Dispatcher:
     def __init__(self, store: Store) -> None:
-        self._commands = store.commands
+        self._commands, self._fleet = store.commands, store.fleet
         self._sent_at: dict[str, float] = {}
         self._looked_at = 0.0
         self._online: set[str] = set()
@@ -31,9 +31,9 @@ class Dispatcher:
         else:
             self._online.add(unit)
 
-    def answered(self, unit: str, reply: Reply) -> None:
-        for _, order in self._commands.waiting(unit):
-            if order.id == reply.id:
+    def answered(self, name: str, reply: Reply) -> None:
+        for unit, order in self._commands.waiting():
+            if order.id == reply.id and not reply.later and self._fleet.address(unit)[0] == name:
                 self._commands.answer(unit, order, reply)
 
     def step(self, session: Session) -> None:
@@ -50,4 +50,6 @@ class Dispatcher:
                 self._sent_at[order.id] = now
                 # A unit without network time judges expiry by its own, wrong, clock.
                 expires = order.expires + self._clock_error_s.get(unit, 0.0)
-                session.publish(topic(unit, "cmd"), encode(replace(order, expires=expires)))
+                name, unit_id = self._fleet.address(unit)
+                addressed = replace(order, expires=expires, unit_id=unit_id)
+                session.publish(topic(name, "cmd"), encode(addressed))

@@ -1,5 +1,6 @@
 """The folder that holds a unit's or a hub's configuration and data."""
 
+import json
 import logging
 import os
 from contextlib import AbstractContextManager
@@ -21,7 +22,7 @@ METHOD_FILE = "fleet-method.toml"
 
 
 class Home:
-    def __init__(self, path: Path | None = None) -> None:
+    def __init__(self, path: Path | str | None = None) -> None:
         # Absolute, because lgpio may change the working directory.
         self.path = Path(path or os.environ.get("ENOSE_HOME") or "~/.enose").expanduser().resolve()
         self.config = config.with_method(
@@ -56,14 +57,12 @@ class Home:
         self.path.mkdir(parents=True, exist_ok=True)
         return Store(self.config.hub.database or self.path / "hub.db")
 
-    def chosen_store(self, hub: bool) -> "Store":
-        """The hub's if asked for, or if this folder holds a hub and no unit's results."""
-        has_hub = self.config.hub.database or (self.path / "hub.db").exists()
-        if hub or (
-            has_hub and not ((self.path / "enose.db").exists() and self.store.records.page(1))
-        ):
-            return self.hub_store
-        return self.store
+    @property
+    def is_hub(self) -> bool:
+        """Does this folder hold a hub, and no unit's results?"""
+        if not (self.config.hub.database or (self.path / "hub.db").exists()):
+            return False
+        return not ((self.path / "enose.db").exists() and self.store.records.page(1))
 
     @property
     def mqtt(self) -> config.Mqtt:
@@ -82,7 +81,18 @@ class Home:
     def configured_unit(self) -> str:
         # Not the host name: every new Pi has the same one.
         known = self.config.unit or self.store.db.get("unit")
-        return known or f"enose-{str(self.store.db.get('identity'))[:6]}"
+        return known or f"enose-{self.store.db.identity[:6]}"
+
+    def take_configured_name(self) -> None:
+        """Every name is remembered, so that a hub can follow a change."""
+        db, name = self.store.db, self.configured_unit
+        names = self.names or [db.get("unit") or name]
+        db.put("names", json.dumps(names if names[-1] == name else [*names, name]))
+        db.put("unit", name)
+
+    @property
+    def names(self) -> list[str]:
+        return list(json.loads(self.store.db.get("names") or "[]"))
 
     def claim_hardware(self, wait_s: float = 0.2) -> AbstractContextManager[object] | None:
         """The lock that makes this process the service, or None if another one is."""

@@ -1,99 +1,113 @@
-"""The stored library at work: it judges traces and takes in new samples."""
+"""A library: one product line's known samples, with its own method, protocol and sensors."""
 
-from msgspec.structs import replace
+from collections.abc import Iterable
+from typing import Any
+
+from msgspec.structs import asdict, replace
 
 from edge.config import Config
-from edge.conformal.classifier import Classifier
-from edge.errors import EnoseError
-from edge.library.cache import FeatureCache
-from edge.library.guarantee import Guarantee
-from edge.records import Assessment, Cause, Doubt, Setup, Verdict, clean_label
+from edge.errors import EnoseError, Question
+from edge.library.compatibility import mismatch
+from edge.library.names import nearest, slip_for
+from edge.records import LibraryInfo, LibrarySettings, Result, Setup, clean_label
 from edge.store import Store
-from edge.traces import Trace, checks
-from edge.traces.compatibility import mismatch
-
-_LOOKS = (0.3, 0.6)  # of the reaction
 
 
-class Analyst:
-    def __init__(self, store: Store, config: Config) -> None:
-        self._store, self._config = store, config
-        self.cache = FeatureCache(store, config.method)
-        self.guarantee = Guarantee(store, config.method)
+class Library:
+    """Cheap to make, and it holds no samples. `unit` picks one of a hub's."""
 
-    def library(self, setup: Setup | None = None) -> Classifier:
-        """As it applies to traces recorded as `setup`, or as it stands."""
-        usable = setup and not self.refusal(setup)
-        self.cache.refresh()
-        return self.cache.library(self.cache.window(setup if usable else None))
+    def __init__(
+        self, store: Store, config: Config, settings: LibrarySettings, unit: str | None = None
+    ) -> None:
+        self.store, self.settings, self.unit = store, settings, unit
+        self.name, self.without = settings.name, settings.without
+        self.method = settings.method or config.method
+        self.members = store.members(settings.name, unit)
+        protocol = (
+            replace(config.protocol, **asdict(settings.timing))
+            if settings.timing
+            else config.protocol
+        )
+        self.config = replace(config, method=self.method, protocol=protocol)
 
-    def refusal(self, setup: Setup) -> str | None:
-        self.cache.refresh()
-        return mismatch(self.cache.setups, setup, self._config.method)
+    def using(self, **method: Any) -> "Library":
+        """The same samples under another method, for a trial. None leaves a setting as it is."""
+        given = {key: value for key, value in method.items() if value is not None}
+        settings = replace(self.settings, method=replace(self.method, **given))
+        return Library(self.store, self.config, settings, self.unit)
 
-    def current(self, setup: Setup) -> Setup:
-        """With the sensors that are left out today. The methods below expect such a setup."""
-        self.cache.refresh()
-        return replace(setup, without=self.cache.without)
-
-    def problem(self, trace: Trace, setup: Setup, *, blank: bool = False) -> str | None:
-        return checks.problem(trace, setup, self._config.protocol.min_response, blank=blank)
-
-    def assess(
-        self,
-        trace: Trace,
-        setup: Setup,
-        *,
-        watch: bool = False,
-        specimen: str | None = None,
-        teaching: bool = False,
-    ) -> Assessment:
-        """With `watch`, the sample also counts as evidence for or against drift."""
-        library = self.library(setup)
-        if problem := self.problem(trace, setup):
-            return library.declined(Verdict.INVALID, problem)
-        if refusal := self.refusal(setup):
-            return library.declined(Verdict.UNCLASSIFIED, refusal)
-        x = self.cache.features(trace, setup, self.cache.window(setup))
-        assessment = (library.assess if teaching else library.answer)(x, self.guarantee.level)
-        if setup.without:
-            sensors = ", ".join(map(str, setup.without))
-            assessment = assessment.doubting(Doubt(Cause.SENSORS_LEFT_OUT, {"sensors": sensors}))
-        if watch and assessment.verdict is not Verdict.UNCLASSIFIED:
-            self.guarantee.observe(library, x, specimen)
-        return self.guarantee.qualify(assessment)
-
-    def looks_s(self, setup: Setup) -> list[float]:
-        """When to give a provisional verdict, in seconds after the onset."""
-        if self._config.method.name == "paper" or not setup.reaction_s or self.refusal(setup):
-            return []
-        looks = [round(share * setup.reaction_s, 1) for share in _LOOKS]
-        return [look for look in looks if look < self.cache.window(setup)]
-
-    def assess_early(self, trace: Trace, setup: Setup, look_s: float) -> Assessment | None:
-        """The looks share the level, so that together they err no more often than it allows."""
-        x, level = self.cache.features(trace, setup, look_s), self.guarantee.level / len(_LOOKS)
-        assessment = self.cache.library(look_s).assess(x, level)
-        return (
-            None
-            if assessment.verdict is Verdict.UNCLASSIFIED
-            else self.guarantee.qualify(assessment)
+    def info(self) -> LibraryInfo:
+        states = self.store.libraries
+        return LibraryInfo(
+            name=self.name,
+            current=states.current() == self.name.casefold(),
+            size=len(self.members),
+            method=self.method,
+            timing=self.config.protocol.timing,
+            without=self.without,
+            drift=self.method.traits.adapts and states.has_drifted(self.name),
         )
 
-    def prepare(self, setup: Setup, *, teaching: bool = False) -> Classifier:
-        """Do now whatever would otherwise delay a verdict."""
-        if not self.refusal(setup):
-            self.cache.samples([self.cache.window(setup), *self.looks_s(setup)])
-        library = self.library(setup)
-        library.model  # noqa: B018 - fits it
-        if not teaching:
-            library.untaught  # noqa: B018
-        return library
+    def as_used(self, setup: Setup) -> Setup:
+        """With the sensors that this library leaves out today."""
+        return replace(setup, without=self.without)
+
+    def setups(self) -> list[Setup]:
+        return [self.as_used(setup) for setup in self.members.setups()]
+
+    def refusal(self, setup: Setup) -> str | None:
+        return mismatch(self.setups(), setup, self.method)
+
+    def claim(self, label: str, promised: Iterable[str] = ()) -> str:
+        """The class as the library spells it. `promised` ones are about to be taught."""
+        known = {name.casefold(): name for name in (*promised, *self.members.counts())}
+        if found := known.get(label.casefold()):
+            return found
+        close = nearest(label, known.values())
+        hint = f"did you mean {close}?" if close else "teach it first, or see `enose library`"
+        raise EnoseError(f"library {self.name} has no class {label!r}: {hint}")
+
+
+class Admission:
+    """The one door into a library. Use it in the transaction that stores the samples."""
+
+    def __init__(self, library: Library, *, confirmed: bool = False) -> None:
+        self._library, self._confirmed = library, confirmed
+        self._setups = library.setups()
+        self._labels = {label.casefold(): label for label in library.members.counts()}
+
+    def label(self, typed: str) -> str:
+        """As the library spells it. A new one that looks like a slip is asked about."""
+        label = clean_label(typed)
+        is_new = label.casefold() not in self._labels
+        if is_new and not self._confirmed and (meant := slip_for(label, self._labels.values())):
+            raise Question(f"{label!r} would be a new class, and is very like {meant!r}")
+        return self._labels.setdefault(label.casefold(), label)
+
+    def expect(self, labels: Iterable[str]) -> None:
+        """These are meant, however alike they are."""
+        self._labels = {label.casefold(): label for label in labels} | self._labels
 
     def admit(self, label: str, setup: Setup) -> str:
-        """The label as the library spells it. Raises if such a sample cannot join."""
-        if refusal := self.refusal(setup):
+        if refusal := mismatch(self._setups, setup, self._library.method):
             raise EnoseError(refusal)
-        label = clean_label(label)
-        known = {name.casefold(): name for name in self._store.library.counts()}
-        return known.get(label.casefold(), label)
+        if not any(_same_protocol(setup, other) for other in self._setups):
+            self._setups.append(setup)
+        return self.label(label)
+
+    def admit_result(self, result: Result, source: str) -> str:
+        """One of many, so a refusal names its source."""
+        if not (result.setup and result.taught):
+            raise EnoseError(f"{source} has no label")
+        try:
+            return self.admit(result.taught, result.setup)
+        except Question:
+            raise
+        except EnoseError as error:
+            raise EnoseError(f"{source}: {error}") from error
+
+
+def _same_protocol(a: Setup, b: Setup) -> bool:
+    if (a.origin, a.reaction_s) != (b.origin, b.reaction_s):
+        return False
+    return a.reaction_s is None or a.duration_s == b.duration_s

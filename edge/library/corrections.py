@@ -1,100 +1,147 @@
-"""What people change after the fact. Each change is kept, with who, when and why."""
+"""What people change in a library after the fact. Each change is kept, with who, when and why."""
 
 from collections.abc import Sequence
 
-import msgspec
-from msgspec.structs import asdict, replace
+from msgspec.structs import replace
 
-from edge.config import Config
-from edge.errors import EnoseError
-from edge.library import Analyst
-from edge.library.controls import Controls
-from edge.provenance import now
-from edge.records import Assessment, Change, Result, Verdict, clean_label
-from edge.store import Store
-from edge.traces import Trace
-
-_LARGEST = 48_000  # bytes, so that a result and its later history fit one message
+from edge.errors import EnoseError, Question
+from edge.library import Admission, Library
+from edge.library.guarantee import Guarantee
+from edge.qc.review import with_outcome
+from edge.records import Change, Filter, Forgotten, Result, Verdict, clean_label, noted
 
 
-class Curator:
-    def __init__(
-        self, store: Store, config: Config, analyst: Analyst, who: str, why: str = ""
-    ) -> None:
-        self._store, self._config, self._analyst = store, config, analyst
-        self._who, self._why = who, why
+def label(
+    library: Library,
+    result: Result,
+    name: str,
+    specimen: str | None,
+    change: Change,
+    *,
+    confirmed: bool = False,
+) -> Result:
+    """Teach the library what a stored measurement really was."""
+    name = _admit(Admission(library, confirmed=confirmed), library, result, name)
+    specimen = specimen or result.specimen
 
-    def label(self, result: Result, label: str, specimen: str | None = None) -> Result:
-        """Teach the library what a stored measurement really was."""
-        if result.verdict is Verdict.INVALID or result.setup is None:
-            raise EnoseError(f"an invalid measurement cannot be learned: {result.reason}")
-        if result.ticket.kind == "blank":
-            raise EnoseError("a blank cannot be learned")
-        self._store.records.trace_of(result)
-        label = self._analyst.admit(label, result.setup)
-        specimen = clean_label(specimen, "specimen") if specimen else result.specimen
+    def relabel(old: Result) -> Result:
+        what, new = f"labelled {name}", replace(old, taught=name, known_as=name, specimen=specimen)
+        if old.taught:
+            what += f", was {old.taught}"
+        if specimen != old.specimen:
+            what += f"; specimen {specimen}"
+        if library.name != old.library_of:
+            what += f"; in library {library.name}"
+            new = replace(new, ticket=replace(old.ticket, library=library.name))
+        return old if new == old else noted(old, with_outcome(new), replace(change, what=what))
 
-        def relabel(old: Result) -> Result:
-            if (old.taught, old.specimen) == (label, specimen):
-                return old
-            what = f"labelled {label}" + f", was {old.taught}" * bool(old.taught)
-            what += f"; specimen {specimen}" * (specimen != old.specimen)
-            new = replace(old, taught=label, known_as=label, specimen=specimen)
-            return self._noted(Controls(self._store, self._config).conform(new), what)
+    (revised,) = library.store.records.revise([result.id], relabel)
+    if result.ticket.kind != "training" and library.name == result.library_of:
+        Guarantee(library).learn(result.id, result, name)
+    return revised
 
-        (revised,) = self._store.records.revise([result.id], relabel)
-        if result.ticket.kind != "training":
-            self._analyst.guarantee.learn(result.id, result, label)
-        return revised
 
-    def forget(self, results: Sequence[Result]) -> int:
-        def exclude(old: Result) -> Result:
-            return self._noted(replace(old, taught=None), f"left the library, was {old.taught}")
+def forget(library: Library, results: Sequence[Result], change: Change) -> list[Result]:
+    """An emptied library has not drifted from anything, so its alarm starts afresh."""
 
-        return len(self._store.records.revise([r.id for r in results if r.taught], exclude))
+    def exclude(old: Result) -> Result:
+        what = f"left the library, was {old.taught}"
+        return noted(old, replace(old, taught=None), replace(change, what=what))
 
-    def reclassify(self, result: Result) -> Result:
-        """By today's library and sensors. The earlier assessment stays in the record."""
-        trace, setup = Trace.unpack(self._store.records.trace_of(result)), result.setup
-        if result.taught or result.ticket.kind in ("blank", "standard") or not setup:
-            raise EnoseError(
-                f"{result.id[:8]} is a control or a library sample, so it is left as it is"
-            )
-        if trace.time_s[-1] < setup.duration_s - 2 / setup.rate_hz or result.reason == "aborted":
-            raise EnoseError(f"{result.id[:8]} did not run to its end")
-        setup = self._analyst.current(setup)
-        fresh = asdict(self._analyst.assess(trace, setup))
+    if not (ids := [result.id for result in results if result.taught]):
+        return []
+    store, drift = library.store, None
+    forgotten = store.records.revise(ids, exclude)
+    if not len(library.members):
+        drift = store.libraries.drift(library.name)
+        Guarantee(library).reset()
+    store.libraries.save_forgotten(library.name, Forgotten(tuple(ids), drift))
+    return forgotten
 
-        def again(old: Result) -> Result:
-            earlier = Assessment(**{name: getattr(old, name) for name in fresh})
-            if asdict(earlier) == fresh:
-                return old
-            new = replace(old, **fresh, setup=setup, earlier=(*old.earlier, earlier))
-            if len(msgspec.json.encode(new)) > _LARGEST:
-                raise EnoseError(f"{old.id[:8]} has no room to keep another earlier answer")
-            return self._noted(Controls(self._store, self._config).conform(new), "classified again")
 
-        return self._store.records.revise([result.id], again)[0]
+def unforget(library: Library, results: Sequence[Result], change: Change) -> list[Result]:
+    """Take these back or, with none, all that the last forget took away."""
+    store, admission = library.store, Admission(library, confirmed=True)
+    last = store.libraries.forgotten(library.name)
+    if not results:
+        found = [store.records.find(id) for id in last.results]
+        results = [r for r in found if not (r.taught or r.voided) and r.library_of == library.name]
+        if not results:
+            raise EnoseError(f"library {library.name} has no forget to undo")
+    labels = {}
+    for result in results:
+        if not result.known_as:
+            raise EnoseError(f"{result.id[:8]} has no earlier label: use `enose label`")
+        labels[result.id] = _admit(admission, library, result, result.known_as)
 
-    def go_without(self, numbers: Sequence[int]) -> None:
-        """Leave out these sensors, numbered from 1, and use all the others."""
-        self._analyst.cache.refresh()
-        count = len((self._analyst.cache.setups or [self._config.setup()])[0].sensors)
-        if not set(numbers) < set(range(1, count + 1)):
-            raise EnoseError(f"the sensors are numbered 1 to {count}, and at least one must stay")
-        what = (
-            f"without sensor {', '.join(map(str, sorted(set(numbers))))}"
-            if numbers
-            else "all sensors"
+    def include(old: Result) -> Result:
+        what = f"returned to the library as {labels[old.id]}"
+        return noted(old, replace(old, taught=labels[old.id]), replace(change, what=what))
+
+    if last.drift and set(labels) & set(last.results):
+        store.libraries.save_drift(library.name, last.drift)
+        store.libraries.save_forgotten(library.name, Forgotten(last.results))
+    return store.records.revise(labels, include)
+
+
+def rename(
+    library: Library, old: str, new: str, change: Change, *, confirmed: bool = False
+) -> list[Result]:
+    """To an existing name, this merges the two. Claims and queued runs follow."""
+    old, new, store = library.claim(old), clean_label(new), library.store
+    others = {name.casefold(): name for name in library.members.counts() if name != old}
+    merging, new = new.casefold() in others, others.get(new.casefold(), new)
+    if merging and not confirmed:
+        raise Question(f"{new!r} exists, so {old!r} would be merged into it for good")
+    change = replace(change, what=f"class {old} {'merged into' if merging else 'renamed'} {new}")
+
+    def renamed(name: str | None) -> str | None:
+        return new if name and name.casefold() == old.casefold() else name
+
+    def by_class(values: dict[str, float]) -> dict[str, float]:
+        """Merged classes take the larger p-value, which is valid for their union."""
+        ascending = sorted(values.items(), key=lambda pair: pair[1])
+        return dict(sorted({str(renamed(name)): p for name, p in ascending}.items()))
+
+    def follow(result: Result) -> Result:
+        revised = replace(
+            result,
+            taught=renamed(result.taught),
+            known_as=renamed(result.known_as),
+            ticket=replace(result.ticket, expected=renamed(result.ticket.expected)),
+            label=renamed(result.label),
+            prediction_set=tuple(dict.fromkeys(str(renamed(c)) for c in result.prediction_set)),
+            p_values=by_class(result.p_values),
+            typicality=by_class(result.typicality),
+            undertaught=tuple(c for c in result.undertaught if c != old)
+            if merging
+            else tuple(str(renamed(c)) for c in result.undertaught),
         )
-        changes = [
-            *self._store.library.sensor_changes(),
-            (sorted(set(numbers)), self._change(what)),
+        return noted(result, with_outcome(revised), change)
+
+    concerned = {old.casefold(), new.casefold()} if merging else {old.casefold()}
+    ids = [
+        result.id
+        for result in store.records.matching(Filter(library=library.name))
+        if renamed(result.known_as) != result.known_as
+        or (result.ticket.expected or "").casefold() == old.casefold()
+        or (result.outcome and (result.ticket.expected or "").casefold() in concerned)
+    ]
+    store.worklist.replace(
+        [
+            replace(entry, expected=renamed(entry.expected))
+            if entry.library_of == library.name
+            else entry
+            for entry in store.worklist.entries()
         ]
-        self._store.db.put("sensors", msgspec.json.encode(changes).decode())
+    )
+    return store.records.revise(ids, follow)
 
-    def _noted(self, result: Result, what: str) -> Result:
-        return replace(result, history=(*result.history, self._change(what)))
 
-    def _change(self, what: str) -> Change:
-        return Change(now(), self._who, what, self._why)
+def _admit(admission: Admission, library: Library, result: Result, name: str) -> str:
+    if result.verdict is Verdict.INVALID or result.setup is None:
+        raise EnoseError(f"an invalid measurement cannot be learned: {result.reason}")
+    if result.ticket.kind == "blank" or result.voided:
+        raise EnoseError("a blank, or a run that is void, cannot be learned")
+    library.store.records.trace_of(result)
+    return admission.admit(name, result.setup)

@@ -2,71 +2,105 @@
 
 import hashlib
 from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import msgspec
+from msgspec.structs import replace
 
-from edge.config import Config
 from edge.errors import EnoseError
 from edge.files.lists import Listed
 from edge.files.recordings import ImportOptions, read_recording
-from edge.library import Analyst
-from edge.library.controls import Controls
+from edge.library import Admission
+from edge.library.assessor import Assessor
+from edge.library.names import slip_for
 from edge.provenance import stamp
-from edge.records import Result, RunDetails, Verdict
-from edge.store import Store
-from edge.traces.compatibility import mismatch
+from edge.qc.review import with_outcome
+from edge.records import DEFAULT_LIBRARY, Result, RunDetails, Verdict
+
+_NO_SLIP = 3  # a label that is given to this many files is meant
+
+
+class Imported(NamedTuple):
+    results: list[Result]  # the new ones
+    understood: Counter[str]
+    already_stored: int
 
 
 class Importer:
-    def __init__(self, store: Store, config: Config, unit: str, reading: ImportOptions) -> None:
-        self.understood: Counter[str] = Counter()
-        self._store, self._unit, self._reading = store, unit, reading
-        self._analyst = Analyst(store, config)
-        self._library = self._analyst.library()
-        self._config = config
-        self._setups = store.library.setups()
-        self._spellings = {label.casefold(): label for label in store.library.counts()}
+    def __init__(self, assessor: Assessor, unit: str, options: ImportOptions) -> None:
+        self._assessor, self._unit, self._options = assessor, unit, options
+        self._library, self._store = assessor.library, assessor.library.store
         self._new: dict[str, tuple[Result, bytes]] = {}
+        self._understood, self._read = Counter[str](), 0
 
     def read(self, entry: Listed) -> None:
-        trace, setup, understood = read_recording(entry.path, self._reading)
-        self.understood[understood] += 1
-        setup = self._analyst.current(setup)
-        packed = trace.pack()
+        assessor, library = self._assessor, self._library
+        trace, setup, understood = read_recording(entry.path, self._options)
+        self._understood[understood] += 1
+        self._read += 1
+        setup, packed, label = library.as_used(setup), trace.pack(), entry.label
         # The id follows from the content, so that importing twice adds nothing.
-        meaning = msgspec.json.encode([setup.signal, setup.baseline_s, setup.checked])
-        id = hashlib.sha256(packed + meaning).hexdigest()[:24]
-        label = entry.label and self._spellings.setdefault(entry.label.casefold(), entry.label)
+        meaning: list[object] = [setup.signal, setup.baseline_s, setup.checked]
+        if library.name != DEFAULT_LIBRARY:
+            meaning.append(library.name.casefold())
+        id = hashlib.sha256(packed + msgspec.json.encode(meaning)).hexdigest()[:24]
         if known := (self._new[id][0] if id in self._new else self._store.records.get(id)):
-            if label and known.taught != label and known.verdict is not Verdict.INVALID:
-                raise EnoseError(
-                    f"{entry.path} is the same recording as {known.source}, which is "
-                    f"{known.taught or 'not labelled'}: to change a stored one, use "
-                    f"`enose label {id[:8]} LABEL`"
-                )
+            _check_same(entry, known)
             return
 
         if not label:
-            assessment = self._analyst.assess(trace, setup)
-        elif problem := self._analyst.problem(trace, setup):
-            assessment, label = self._library.declined(Verdict.INVALID, problem), None
-        elif refusal := mismatch(self._setups, setup, self._config.method):
-            raise EnoseError(f"{entry.path}: {refusal}")
+            assessment = assessor.guarantee.qualify(assessor.assess(trace, setup))
+        elif problem := assessor.problem(trace, setup):
+            assessment, label = assessor.declined(Verdict.INVALID, problem), None
         else:
-            assessment = self._library.declined(Verdict.UNCLASSIFIED, "imported for the library")
-            if all(other.origin != "file" for other in self._setups):
-                self._setups.append(setup)
-        said = {"source": entry.path.name, "taught": label, "specimen": entry.specimen}
+            assessment = assessor.declined(Verdict.UNCLASSIFIED, "imported for the library")
         ticket = RunDetails(
             kind="training" if entry.label else "sample",
             lot=entry.lot,
             expected=entry.expected,
             sample=entry.sample,
+            library=library.name,
         )
-        result = stamp(assessment, id, self._unit, setup, ticket=ticket, **said)
-        self._new[id] = Controls(self._store, self._config).conform(result), packed
+        said = {"source": entry.path.name, "taught": label, "specimen": entry.specimen}
+        self._new[id] = (
+            with_outcome(stamp(assessment, id, self._unit, setup, ticket=ticket, **said)),
+            packed,
+        )
 
-    def commit(self) -> list[Result]:
-        stored = self._store.records.add(self._new.values())
-        self._analyst.library()  # caches the new features, so that the service need not
-        return stored
+    def commit(self, *, confirmed: bool = False) -> Imported:
+        with self._store.db.write():
+            # Another import may have stored some of them meanwhile.
+            new = [pair for id, pair in self._new.items() if not self._store.records.get(id)]
+            admission = Admission(self._library, confirmed=confirmed)
+            self._check_names([result for result, _ in new], admission)
+            stored = self._store.records.add((_admitted(admission, r), packed) for r, packed in new)
+        return Imported(stored, self._understood, self._read - len(stored))
+
+    def _check_names(self, results: Sequence[Result], admission: Admission) -> None:
+        counts = Counter(result.taught for result in results if result.taught)
+        classes = list(self._library.members.counts())
+        # Two new labels that are alike are both meant, if each is given often.
+        admission.expect(c for c, n in counts.items() if n >= _NO_SLIP and not slip_for(c, classes))
+        known = {label.casefold() for label in (*classes, *counts)}
+        for claim in {result.ticket.expected or "" for result in results} - {""}:
+            if claim.casefold() not in known and slip_for(claim, classes):
+                self._library.claim(claim)
+
+
+def _admitted(admission: Admission, result: Result) -> Result:
+    return (
+        replace(result, taught=admission.admit_result(result, result.source))
+        if result.taught
+        else result
+    )
+
+
+def _check_same(entry: Listed, known: Result) -> None:
+    same = (known.taught or "").casefold() == (entry.label or "").casefold()
+    if entry.label and not same and known.verdict is not Verdict.INVALID:
+        raise EnoseError(
+            f"{entry.path} is the same recording as {known.source}, which is "
+            f"{known.taught or 'not labelled'}: to change a stored one, use "
+            f"`enose label {known.id[:8]} LABEL`"
+        )

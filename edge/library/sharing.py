@@ -1,75 +1,176 @@
-"""Take in another unit's library."""
+"""A library from one unit to another, as a file."""
 
+import hashlib
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from edge.config import Config
 from edge.errors import EnoseError
-from edge.files.archive import read_library
-from edge.library import Analyst
-from edge.provenance import now, stamp
-from edge.records import Change, Result, Verdict
-from edge.store import Store
-from edge.traces import Trace
-from edge.traces.compatibility import mismatch
+from edge.files.archive import Contents, read_contents, read_library, write_library
+from edge.library import Admission, Library
+from edge.library.catalogue import Catalogue
+from edge.library.compatibility import mismatch
+from edge.library.names import slip_for
+from edge.records import (
+    DEFAULT_LIBRARY,
+    Change,
+    Result,
+    RunDetails,
+    Timing,
+    Verdict,
+    missing_from,
+    noted,
+    now,
+)
+from edge.traces import Trace, checks
 
 _FLEET = "the fleet's library"
 
 
-def load_library(
-    store: Store, config: Config, unit: str, path: Path, *, fleet: bool = False
-) -> int:
-    """Returns how many samples were new. The fleet's library also replaces its earlier self."""
-    analyst, setups = Analyst(store, config), store.library.setups()
-    declined = analyst.library().declined(Verdict.UNCLASSIFIED, "imported for the library")
-    if fleet:  # nobody is there to notice that it does not fit the rig
-        setups.append(config.setup(simulated=config.sim.enabled))
-    offered: dict[str, Result] = {}
+def export_library(library: Library, path: Path) -> int:
+    records = library.store.records
+    if not (members := library.members.results()):
+        raise EnoseError(f"library {library.name} is empty")
+    contents = Contents(len(members), replace(library.settings, sensor_changes=()))
+    write_library(path, contents, ((result, records.trace_of(result)) for result in members))
+    return len(members)
+
+
+def check_library(path: Path, min_response: float) -> dict[str, Result]:
+    """Its samples by id, if every one is sound."""
+    offered = {}
+    if not read_contents(path).samples:
+        raise EnoseError(f"{path} holds no samples")
     for result, packed in read_library(path):
         if not (result.setup and result.taught):
             raise EnoseError(f"{path}: sample {result.id} has no label")
-        problem = mismatch(setups[: len(setups) - fleet], result.setup, config.method)
-        problem = problem or (
-            mismatch([result.setup], setups[-1], config.method) if fleet else None
-        )
-        if problem := problem or analyst.problem(Trace.unpack(packed), result.setup):
+        trace = Trace.unpack(packed)
+        if trace.values.shape[1] != len(result.setup.sensors):
+            raise EnoseError(f"{path}: sample {result.id[:8]}: its trace is of other sensors")
+        if problem := checks.problem(trace, result.setup, min_response):
             raise EnoseError(f"{path}: sample {result.id[:8]}: {problem}")
-        if not offered and not fleet:
-            setups.append(result.setup)
         offered[result.id] = result
+    return offered
 
-    known = {
-        result.id: result
-        for result in store.records
-        if result.id in offered or result.source == _FLEET
-    }
-    source = _FLEET if fleet else path.name
-    added = store.records.add(
-        (
-            stamp(
-                declined, r.id, unit, r.setup, source=source, taught=r.taught, specimen=r.specimen
-            ),
-            packed,
+
+class LibraryImport:
+    """The fleet's library also replaces its earlier self. What people here corrected, stays."""
+
+    def __init__(self, path: Path, min_response: float, *, fleet: bool = False) -> None:
+        self._path, self._fleet, self._source = path, fleet, _FLEET if fleet else path.name
+        self._offered = check_library(path, min_response)
+        self._theirs = read_contents(path).settings
+
+    def into(self, catalogue: Catalogue, name: str | None, *, confirmed: bool) -> int:
+        """Within a transaction. Returns how many samples were new."""
+        library = self._destination(catalogue, name, confirmed or self._fleet)
+        records = library.store.records
+        offered = {self._id_in(library, id): result for id, result in self._offered.items()}
+        if self._fleet:
+            self._check_rig(library)
+            gone = [
+                r.id
+                for r in library.members.results()
+                if r.source == _FLEET and r.id not in offered
+            ]
+            records.revise(gone, self._follow)
+
+        admission, known = Admission(library, confirmed=confirmed or self._fleet), set()
+        classes = list(library.members.counts())
+        admission.expect(
+            c for r in offered.values() if (c := r.taught) and not slip_for(c, classes)
         )
-        for r, packed in read_library(path)
-        if r.id not in known
+        for id, theirs in offered.items():
+            if ours := records.get(id):
+                known.add(id)
+                if self._is_behind(ours, theirs) and records.trace(id, ours.unit):
+                    label = admission.admit_result(theirs, f"{self._path}: sample {theirs.id[:8]}")
+                    records.revise([id], partial(self._follow, label=label, theirs=theirs))
+        return len(records.add(self._new(library, admission, known)))
+
+    def _destination(self, catalogue: Catalogue, name: str | None, confirmed: bool) -> Library:
+        """A new library takes the file's method and protocol, and so does the fleet's."""
+        if not name and (self._fleet or self._theirs.name != DEFAULT_LIBRARY):
+            name = self._theirs.name
+        is_new = not catalogue.find(name)
+        library = catalogue.for_teaching(name, confirmed=confirmed)
+        ours = library.settings
+        method, timing = self._theirs.method or ours.method, self._theirs.timing
+        if not timing and is_new:
+            timing = _timing_of(next(iter(self._offered.values())))
+        timing = timing or ours.timing
+        if (is_new or self._fleet) and (method, timing) != (ours.method, ours.timing):
+            return catalogue.save(replace(ours, method=method, timing=timing))
+        return library
+
+    def _id_in(self, library: Library, id: str) -> str:
+        """A measurement is in one library, so another library here gets a copy."""
+        held = library.store.records.get(id)
+        if not held or held.library_of == library.name:
+            return id
+        return hashlib.sha256(f"{id} {library.name.casefold()}".encode()).hexdigest()[:24]
+
+    def _check_rig(self, library: Library) -> None:
+        """Nobody is there to notice that it does not fit."""
+        rig = library.config.setup(simulated=library.config.sim.enabled)
+        for result in self._offered.values():
+            if result.setup and (problem := mismatch([result.setup], rig, library.method)):
+                raise EnoseError(f"{self._path}: sample {result.id[:8]}: {problem}")
+
+    def _is_behind(self, ours: Result, theirs: Result) -> bool:
+        by_people = [c for c in ours.history if "taught" in c.fields and c.who != _FLEET]
+        if ours.voided or missing_from(theirs, by_people):
+            return False
+        return (ours.taught, ours.specimen) != (theirs.taught, theirs.specimen)
+
+    def _follow(
+        self, old: Result, label: str | None = None, theirs: Result | None = None
+    ) -> Result:
+        new = replace(
+            old, taught=label, known_as=label or old.known_as, specimen=(theirs or old).specimen
+        )
+        if theirs and (corrections := missing_from(old, theirs.history)):
+            return replace(new, history=(*old.history, *corrections))
+        what = f"labelled {label}, was {old.taught}" if label else "left the library"
+        return noted(old, new, Change(now(), self._source, what))
+
+    def _new(
+        self, library: Library, admission: Admission, known: set[str]
+    ) -> Iterator[tuple[Result, bytes]]:
+        """Each keeps where, when and in what air it was measured. Its lot stays behind."""
+        for theirs, packed in read_library(self._path):
+            if (id := self._id_in(library, theirs.id)) in known:
+                continue
+            kept = "unit", "time", "clock_synced", "software", "specimen", "setup", "history"
+            yield (
+                Result(
+                    **{
+                        name: getattr(theirs, name)
+                        for name in (*kept, "temperature_c", "humidity_pct")
+                    },
+                    id=id,
+                    measured_by=theirs.measured_by or theirs.unit,
+                    verdict=Verdict.UNCLASSIFIED,
+                    reason="imported for the library",
+                    method=str(library.method),
+                    significance=library.method.significance,
+                    source=self._source,
+                    taught=admission.admit_result(theirs, f"{self._path}: sample {theirs.id[:8]}"),
+                    ticket=RunDetails(kind="training", library=library.name),
+                ),
+                packed,
+            )
+
+
+def _timing_of(result: Result) -> Timing | None:
+    if not ((setup := result.setup) and setup.reaction_s and setup.injection):
+        return None
+    return Timing(
+        baseline_s=setup.baseline_s,
+        injection=setup.injection,
+        pump_s=setup.pump_s or setup.reaction_s,
+        reaction_s=setup.reaction_s,
+        purge_s=round(setup.duration_s - setup.baseline_s - setup.reaction_s, 6),
     )
-
-    def follow(old: Result) -> Result:
-        new = offered.get(old.id)
-        changed = replace(old, taught=new and new.taught, specimen=(new or old).specimen)
-        what = f"labelled {changed.taught}, was {old.taught}" if new else "left the library"
-        return (
-            old
-            if changed == old
-            else replace(changed, history=(*old.history, Change(now(), source, what)))
-        )
-
-    ids = [
-        id
-        for id, r in known.items()
-        if (fleet or id in offered) and store.records.trace(id, r.unit)
-    ]
-    store.records.revise(ids, follow)
-    return len(added)

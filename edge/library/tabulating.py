@@ -3,42 +3,36 @@
 from collections.abc import Iterator
 from typing import Any
 
-from edge.config import Config
-from edge.features import feature_names
-from edge.library import Analyst
-from edge.records import Verdict
-from edge.store import Store
+from edge.features import extract, feature_names
+from edge.library.assessor import Assessor
+from edge.records import Filter, Verdict
 from edge.traces import Trace
 
 
-def feature_table(store: Store, config: Config, *, everything: bool) -> Iterator[list[Any]]:
+def feature_table(assessor: Assessor, *, everything: bool) -> Iterator[list[Any]]:
     """A header and the library. With `everything`, also each valid sample that has its features."""
-    analyst = Analyst(store, config)
-    samples, window = analyst.library().samples, analyst.cache.window()
+    library, records = assessor.library, assessor.library.store.records
+    samples, window = assessor.samples(), assessor.window()
     if names := list(samples.names):
         yield ["id", "label", "specimen", *names]
     for *said, x in zip(
         samples.ids, samples.labels, samples.specimens, samples.features, strict=True
     ):
         yield [*said, *x.tolist()]
-    for result in store.records if everything else ():
-        if result.taught or result.verdict is Verdict.INVALID or not result.setup:
+    if not everything:
+        return
+    for result in records.matching(Filter(library=library.name, unit=library.unit)):
+        if result.taught or result.voided or result.verdict is Verdict.INVALID or not result.setup:
             continue
-        setup, packed = analyst.current(result.setup), store.records.trace(result.id, result.unit)
-        if (
-            not packed
-            or analyst.refusal(setup)
-            or analyst.problem(trace := Trace.unpack(packed), setup)
-        ):
+        setup, packed = library.as_used(result.setup), records.trace(result.id, result.unit)
+        if not packed or assessor.refusal(setup):
             continue
-        window = window or analyst.cache.window(setup)
-        own = feature_names(setup, config.method, window)
+        if assessor.problem(trace := Trace.unpack(packed), setup):
+            continue
+        window = window or assessor.window(setup)
+        own = feature_names(setup, library.method, window)
         if not names:
             yield ["id", "label", "specimen", *(names := own)]
         if own == names:
-            yield [
-                result.id,
-                "",
-                result.specimen,
-                *analyst.cache.features(trace, setup, window).tolist(),
-            ]
+            x = extract(trace, setup, library.method, window)
+            yield [result.id, "", result.specimen, *x.tolist()]

@@ -10,14 +10,18 @@ from typing import Any
 from msgspec.structs import replace
 
 from edge.conformal import studies, timing, untaught
+from edge.conformal.advice import survey
+from edge.conformal.classifier import Classifier
 from edge.conformal.model import Samples
 from edge.conformal.studies import Trial
 from edge.errors import EnoseError
 from edge.features import time_of
-from edge.library.cache import FeatureCache
+from edge.library import Library
+from edge.library.cache import samples_of
 from edge.records import Method
+from edge.reports import charts
+from edge.traces.compatibility import window_s
 
-THREADS = min(4, os.cpu_count() or 1)
 _LEVELS = (0.2, 0.15, 0.1)
 _WINDOWS_S = (15, 30, 45, 60, 90, 120, 180, 300, 600)
 Progress = Callable[[Iterable[Any], int, str], Iterable[Any]]
@@ -31,59 +35,88 @@ class Study:
     label_every: int = 1
     ignore_specimens: bool = False
     compare: bool = False
+    threads: int = min(4, os.cpu_count() or 1)
 
 
-class Evaluation:
+def _quietly(items: Iterable[Any], total: int, what: str) -> Iterable[Any]:
+    return items
+
+
+class Validation:
+    """The one study behind `enose evaluate`, the page and the library's report."""
+
     def __init__(
-        self, data: Samples | FeatureCache, method: Method, study: Study, progress: Progress
+        self,
+        data: Samples | Library,
+        method: Method,
+        study: Study | None = None,
+        progress: Progress = _quietly,
     ) -> None:
-        self._data, self._method, self._study, self._progress = data, method, study, progress
-        samples = data if isinstance(data, Samples) else data.samples([data.window()])[0]
-        if not len(samples):
+        self._data, self._method, self._progress = data, method, progress
+        self._study = study or Study()
+        if isinstance(data, Library):
+            setups = data.setups()
+            self._window = window_s(setups) if setups else 0.0
+            (data,) = samples_of(data, [self._window])
+        if not len(data):
             raise EnoseError(
                 "the library is empty: give a table, or `enose teach` or `enose import`"
             )
-        self.samples = self._regrouped(samples)
+        self.samples = self._regrouped(data)
         self.trials = self._run(method)
 
-    def report(self) -> dict[str, Any]:
+    def summary(self) -> dict[str, Any]:
         method, trials = self._method, self.trials
-        # The published method is reported as it was published: for both values of k.
-        ks = {method.neighbours, *((1, 3) if self._study.compare else method.traits.reported_ks)}
-        by_k = {
-            k: trials if k == method.neighbours else self._run(replace(method, k=k))
-            for k in sorted(ks)
-        }
-        report = {
+        summary = {
             "study": self._name(),
             "method": method.name,
             "k": method.neighbours,
             **studies.summarise(trials, method.significance),
             "verdicts": Counter(trial.verdict for trial in trials),
-            "by_k": [{"k": k, **studies.summarise(t, e)} for k, t in by_k.items() for e in _LEVELS],
             "by_class": studies.by_class(trials, method.significance),
             "confusion": studies.confusion(trials),
             "notes": studies.caveats(self.samples),
         }
         if not self._study.online:
-            report["untaught"] = untaught.study(self.samples, method)
-            report["notes"] += untaught.caveats(self.samples)
-        if method.name == "paper":
-            return report
-        if self._study.online:
-            alarm = next((n for n, trial in enumerate(trials, 1) if trial.drift), None)
+            summary["untaught"] = untaught.study(self.samples, method)
+            summary["notes"] += untaught.caveats(self.samples)
+        return summary
+
+    def survey(self) -> dict[str, Any]:
+        """The summary, with what the page and the report add."""
+        advice, plane = survey(self.samples)
+        levels = sorted({0.05, 0.1, 0.2, self._method.significance})
+        return self.summary() | {
+            "library": Classifier(self.samples, self._method).fingerprint,
+            "specimens": self.samples.specimen_counts(),
+            "levels": [studies.summarise(self.trials, level) for level in levels],
+            "advice": advice,
+            "map": charts.scatter(plane, self.samples.labels),
+        }
+
+    def report(self) -> dict[str, Any]:
+        """The summary, with other values of k, and accuracy against time or the drift alarm."""
+        method, report = self._method, self.summary()
+        ks = {method.neighbours, *((1, 3) if self._study.compare else method.traits.reported_ks)}
+        report["by_k"] = []
+        for k in sorted(ks):
+            trials = self.trials if k == method.neighbours else self._run(replace(method, k=k))
+            report["by_k"] += [{"k": k, **studies.summarise(trials, level)} for level in _LEVELS]
+        if self._study.online and method.traits.adapts:
+            alarm = next((n for n, trial in enumerate(self.trials, 1) if trial.drift), None)
             report["notes"].append(
                 f"the drift alarm fired at sample {alarm}" if alarm else "no drift"
             )
-            return report | {"drift_alarm_at": alarm}
-        cut = dict(self._cut_short()) if studies.has_choice(trials) else {}
-        rows = [
-            timing.row(s, samples, method, THREADS)
-            for s, samples in self._progress(cut.items(), len(cut), "by time")
-        ]
-        if len(rows) > 1:
-            report["by_time"] = rows
-            report["shortest_s"] = timing.shortest(rows, len(set(self.samples.specimens)))
+            report["drift_alarm_at"] = alarm
+        if not self._study.online and method.traits.timed and studies.has_choice(self.trials):
+            cut = dict(self._cut_short())
+            rows = [
+                timing.row(seconds, samples, method, self._study.threads)
+                for seconds, samples in self._progress(cut.items(), len(cut), "by time")
+            ]
+            if len(rows) > 1:
+                report["by_time"] = rows
+                report["shortest_s"] = timing.shortest(rows, len(set(self.samples.specimens)))
         return report
 
     def online(self, method: Method) -> list[Trial]:
@@ -94,7 +127,7 @@ class Evaluation:
     def _run(self, method: Method) -> list[Trial]:
         if self._study.online:
             return self.online(method)
-        trials = studies.leave_one_out(self.samples, method, threads=THREADS)
+        trials = studies.leave_one_out(self.samples, method, threads=self._study.threads)
         return list(self._progress(trials, len(self.samples), str(method)))
 
     def _name(self) -> str:
@@ -109,12 +142,12 @@ class Evaluation:
 
     def _cut_short(self) -> Iterator[tuple[float, Samples]]:
         """The same samples as ever longer recordings. A table's names must give the times."""
-        if isinstance(cache := self._data, FeatureCache):
-            reactions = [setup.reaction_s for setup in cache.setups if setup.reaction_s]
-            whole = cache.window()
+        if isinstance(library := self._data, Library):
+            reactions = [setup.reaction_s for setup in library.setups() if setup.reaction_s]
+            whole = self._window
             windows = [s for s in _WINDOWS_S if s < whole and s <= min(reactions, default=whole)]
             for seconds, samples in zip(
-                windows, cache.samples(windows, keep=False) if windows else [], strict=True
+                windows, samples_of(library, windows, keep=False), strict=True
             ):
                 yield seconds, self._regrouped(samples)
             yield whole, self.samples

@@ -14,8 +14,9 @@ from msgspec.structs import replace
 from edge.link import messages
 from edge.link.messages import MAX_MESSAGE, Ack
 from edge.link.session import Session
+from edge.records import Result, reconciled
 from edge.store import Store
-from edge.store.outbox import Entry
+from edge.store.outbox import Entry, Stored
 
 _WINDOW, _WINDOW_S = 32, 1.0  # unacknowledged records sent within that time
 _CANDIDATES = 256
@@ -39,7 +40,8 @@ class Delivery:
     def __init__(self, unit: str, store: Store, now: Callable[[], float] = time.monotonic) -> None:
         self._unit, self._store, self._now = unit, store, now
         self._attempts: dict[Entry, _Attempts] = {}
-        self._stored: list[Entry] = []
+        self._stored: list[Stored] = []
+        self._unit_id = store.db.identity
         self._heard_at = -math.inf
         self._probe_s, self._probed_at = _FIRST_PROBE_S, now()
         self._message_size, self._streak = MAX_MESSAGE, 0
@@ -47,8 +49,11 @@ class Delivery:
     def hear(self, ack: Ack) -> None:
         self._heard_at = self._probed_at = self._now()
         self._probe_s = _FIRST_PROBE_S
-        self._store.outbox.meet(ack.hub)
-        self._stored += [Entry(item.id, item.revision) for item in ack.stored]
+        if self._store.outbox.meet(ack.hub):
+            self._store.notices.send_again()
+        if ack.corrected:
+            self._regain(ack.corrected)
+        self._stored += [Stored(item.id, item.revision, item.checksum) for item in ack.stored]
         self._streak += len(ack.stored)
         if self._streak >= _GROW_AFTER:
             self._message_size, self._streak = min(2 * self._message_size, MAX_MESSAGE), 0
@@ -74,6 +79,19 @@ class Delivery:
         for entry in (due + again)[: max(0, _WINDOW - busy)]:
             self._send(session, entry)
 
+    def _regain(self, theirs: Result) -> None:
+        """Take back what was corrected after the backup that this unit was restored from."""
+        with self._store.db.write():
+            if ours := self._store.records.get(theirs.id):
+                kept = {
+                    "unit": ours.unit,
+                    "sequence": ours.sequence,
+                    "trace_sha256": ours.trace_sha256,
+                }
+                if (merged := replace(reconciled(theirs, ours), **kept)) != ours:
+                    self._store.records.replace([merged])
+                    self._store.db.put("changed", f"{merged.id} {merged.revision}")
+
     def _settle(self, session: Session) -> None:
         sent = []
         for entry, attempts in self._attempts.items():
@@ -82,9 +100,8 @@ class Delivery:
                     sent.append(entry)
                 attempts.mids.clear()
         if sent or self._stored:
-            self._store.outbox.settle(sent, self._stored)
-        for entry in self._stored:
-            self._attempts.pop(entry, None)
+            held = set(self._store.outbox.settle(sent, self._stored))
+            self._attempts = {e: a for e, a in self._attempts.items() if e.id not in held}
         self._stored.clear()
         if len(self._attempts) > 4 * _CANDIDATES:  # with no hub, nothing else ever removes them
             kept = {*self._store.outbox.oldest(_CANDIDATES, sent=True)}
@@ -102,12 +119,17 @@ class Delivery:
         attempts.count, attempts.last_at = attempts.count + 1, self._now()
         # A record from before a renaming goes under today's name. A pruned trace is not promised.
         result = replace(
-            result, unit=self._unit, trace_sha256=result.trace_sha256 if packed else None
+            result,
+            unit=self._unit,
+            unit_id=self._unit_id,
+            trace_sha256=result.trace_sha256 if packed else None,
         )
         attempts.mids = {
             session.publish(messages.topic(self._unit, "result"), messages.encode(result))
         }
-        for part in messages.split(result.id, result.trace_sha256 or "", packed or b"", size):
+        for part in messages.split(
+            result.id, result.trace_sha256 or "", packed or b"", size, self._unit_id
+        ):
             attempts.mids.add(session.publish(messages.topic(self._unit, "trace"), part))
 
     def _shrink(self, failed_size: int) -> None:

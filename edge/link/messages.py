@@ -7,12 +7,24 @@ import msgspec
 from msgspec import Meta, Struct
 
 from edge.errors import EnoseError
-from edge.records import Command, Count, Live, Name, Provisional, Reply, Result, Sha256, Status
-from edge.store.fleet import Part
+from edge.records import (
+    Command,
+    Count,
+    JournalEntry,
+    Live,
+    Lot,
+    Name,
+    Provisional,
+    Reply,
+    Result,
+    Sha256,
+    Status,
+)
+from edge.store.intake import Part
 
 T = TypeVar("T")
 MAX_MESSAGE = 64_000
-PART_OVERHEAD = 400  # its header line, topic and MQTT's own bytes
+PART_OVERHEAD = 440  # its header line, topic and MQTT's own bytes
 _MAX_INCOMING = 256_000
 _MAX_TRACE = 50_000_000
 
@@ -24,6 +36,14 @@ class MessageError(EnoseError):
 class Stored(Struct, frozen=True):
     id: Name
     revision: Count
+    checksum: Count | None = None  # of the corrections that it holds
+
+
+class Audit(Struct, frozen=True):
+    """What a hub holds of one unit's."""
+
+    blocks: tuple[tuple[Count, int, Count, Count], ...]  # number, checksum, traces, last sequence
+    notices: int
 
 
 class Ack(Struct, frozen=True, kw_only=True):
@@ -31,7 +51,13 @@ class Ack(Struct, frozen=True, kw_only=True):
 
     version: Literal[1] = 1
     hub: Name  # changes when the hub is restored, so that units send everything again
+    format: Count = 1  # the newest that the hub understands
+    unit_id: Name | None = None
     stored: tuple[Stored, ...] = ()
+    notices: tuple[tuple[str, Count], ...] = ()  # lots and changes, by key and checksum
+    corrected: Result | None = None  # the hub's copy, which holds corrections that the unit lost
+    audit: Audit | None = None
+    name_is_shared: bool = False
 
 
 class PartHeader(Struct, frozen=True, kw_only=True):
@@ -42,12 +68,15 @@ class PartHeader(Struct, frozen=True, kw_only=True):
     sha256: Sha256  # of the whole packed trace
     size: Annotated[int, Meta(ge=1, le=_MAX_TRACE)]
     start: Count
+    unit_id: Name | None = None
 
 
 KINDS = {
     "status": Status,
     "result": Result,
     "trace": PartHeader,
+    "lot": Lot,
+    "change": JournalEntry,
     "live": Live,
     "provisional": Provisional,
     "cmd": Command,
@@ -80,20 +109,23 @@ def decode(payload: bytes, kind: type[T]) -> T:
         raise MessageError(str(error)) from error
 
 
-def split(id: str, sha256: str, packed: bytes, message_size: int) -> Iterator[bytes]:
+def split(
+    id: str, sha256: str, packed: bytes, message_size: int, unit_id: str | None = None
+) -> Iterator[bytes]:
     step = message_size - PART_OVERHEAD
     for start in range(0, len(packed), step):
-        header = PartHeader(id=id, sha256=sha256, size=len(packed), start=start)
+        header = PartHeader(id=id, sha256=sha256, size=len(packed), start=start, unit_id=unit_id)
         yield encode(header) + b"\n" + packed[start : start + step]
 
 
-def decode_part(unit: str, payload: bytes) -> Part:
+def decode_part(unit: str, payload: bytes) -> tuple[Part, str | None]:
+    """With the identity of its unit."""
     _check_size(payload)
     line, _, data = payload.partition(b"\n")
     header = decode(line, PartHeader)
     if not 0 < len(data) <= header.size - header.start:
         raise MessageError(f"{len(data)} bytes from {header.start} do not fit {header.size}")
-    return Part(unit, header.id, header.sha256, header.size, header.start, data)
+    return Part(unit, header.id, header.sha256, header.size, header.start, data), header.unit_id
 
 
 def schema() -> dict[str, Any]:

@@ -1,1 +1,1 @@
-"""A lab's questions, as pure functions of results: is this lot genuine, and is the unit sound?"""
+"""A lab's questions: is this lot genuine, and is the unit sound?"""

@@ -1,6 +1,7 @@
 """Blanks and standards: is the unit sound?"""
 
 import math
+from bisect import bisect
 from collections.abc import Sequence
 from itertools import chain
 from statistics import fmean, stdev
@@ -125,3 +126,15 @@ def judge_standard(result: Result, earlier: Sequence[Result]) -> Finding:
         f"sensor {n + 1} ({names[n]}) gives {now[n] / (limits[n][0] or 1):.0%}" for n in out[:4]
     ]
     return Finding("fail", f"{', '.join(shares)} of its usual response, and may be ageing")
+
+
+def around(results: Sequence[Result], controls: Sequence[Result]) -> list[Result]:
+    """Of one unit's controls: the blank and the standard before each result, and the one after."""
+    places = [result.sequence for result in results if not result.source]
+    found: dict[int, Result] = {}
+    for kind, more in (("blank", 0), ("standard", 1)):
+        runs = [run for run in controls if run.ticket.kind == kind and run.outcome]
+        for place in places:
+            at = bisect(runs, place, key=lambda run: run.sequence)
+            found |= {run.sequence: run for run in runs[max(0, at - 1) : at + more]}
+    return [found[place] for place in sorted(found)]

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from statistics import fmean, median
 from typing import NamedTuple
 
-from edge.records import Finding, Method, Result, Verdict
+from edge.records import Finding, Result, Verdict, atypical
 
 
 class Evidence(NamedTuple):
@@ -51,15 +51,15 @@ def rivals(evidence: Evidence, claim: str, level: float) -> list[str]:
     return left or (others[:1] if evidence.is_likeliest < 1 else [])
 
 
-def judge(evidence: Evidence, claim: str, level: float, method: Method) -> Finding:
-    if evidence.novelty_p <= method.novelty:
+def judge(evidence: Evidence, claim: str, level: float, novelty: float) -> Finding:
+    if evidence.novelty_p <= novelty:
         return Finding("fail", f"it is like nothing in the library, {claim} included")
     others, ruled_out = rivals(evidence, claim, level), evidence.p_values[claim] <= level
     if ruled_out and not evidence.is_likeliest:
         return Finding("fail", f"{claim} is ruled out, and it is most like {others[0]}")
     if others:
         return Finding("inconclusive", f"it could be {' or '.join([claim, *others])}")
-    if ruled_out or evidence.mean_novelty_p <= method.atypical:
+    if ruled_out or evidence.mean_novelty_p <= atypical(novelty):
         return Finding("inconclusive", f"it is most like {claim}, but not typical of it")
     if len(evidence.p_values) == 1:
         return Finding("pass", f"it is typical of {claim}")

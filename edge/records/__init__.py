@@ -1,10 +1,22 @@
 """What the unit stores and says. Plain data, which imports without NumPy."""
 
-from edge.records.decisions import Decision, Finding, SampleDecision
+from edge.records.decisions import (
+    Decision,
+    Excluded,
+    Finding,
+    JournalEntry,
+    Lot,
+    Release,
+    SampleDecision,
+)
 from edge.records.doubts import Cause, Doubt
+from edge.records.format1 import method_of, upgraded
+from edge.records.libraries import Drift, Forgotten, LibraryInfo, LibrarySettings, Timing, Watch
 from edge.records.news import (
+    RUN_ACTIONS,
     Action,
     Command,
+    Detail,
     Live,
     News,
     Phase,
@@ -14,8 +26,10 @@ from edge.records.news import (
     command,
 )
 from edge.records.results import (
+    DEFAULT_LIBRARY,
     Assessment,
     Change,
+    Filter,
     Kind,
     Neighbour,
     Outcome,
@@ -24,7 +38,8 @@ from edge.records.results import (
     Untaught,
     Verdict,
 )
-from edge.records.setup import UNITS, Method, MethodError, Setup, SignalKind, Traits
+from edge.records.revisions import checksum, missing_from, noted, reconciled
+from edge.records.setup import UNITS, Method, MethodError, Setup, SignalKind, Traits, atypical
 from edge.records.values import (
     Count,
     Fraction,
@@ -35,10 +50,13 @@ from edge.records.values import (
     Sha256,
     clean_label,
     new_id,
+    now,
     sensor_numbers,
 )
 
 __all__ = [
+    "DEFAULT_LIBRARY",
+    "RUN_ACTIONS",
     "UNITS",
     "Action",
     "Assessment",
@@ -47,13 +65,22 @@ __all__ = [
     "Command",
     "Count",
     "Decision",
+    "Detail",
     "Doubt",
+    "Drift",
+    "Excluded",
+    "Filter",
     "Finding",
+    "Forgotten",
     "Fraction",
+    "JournalEntry",
     "Kind",
     "Label",
     "Level",
+    "LibraryInfo",
+    "LibrarySettings",
     "Live",
+    "Lot",
     "Method",
     "MethodError",
     "Name",
@@ -62,6 +89,7 @@ __all__ = [
     "Outcome",
     "Phase",
     "Provisional",
+    "Release",
     "Reply",
     "Result",
     "RunDetails",
@@ -71,11 +99,21 @@ __all__ = [
     "Sha256",
     "SignalKind",
     "Status",
+    "Timing",
     "Traits",
     "Untaught",
     "Verdict",
+    "Watch",
+    "atypical",
+    "checksum",
     "clean_label",
     "command",
+    "method_of",
+    "missing_from",
     "new_id",
+    "noted",
+    "now",
+    "reconciled",
     "sensor_numbers",
+    "upgraded",
 ]

@@ -1,10 +1,11 @@
 """What is decided of a control, a sample or a lot."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
-from edge.records.results import Outcome, Untaught
+from edge.records.results import Change, Outcome, Untaught
+from edge.records.values import Count, Label, Name
 
 
 class Finding(NamedTuple):
@@ -46,3 +47,52 @@ class Decision(Struct, frozen=True):
 
     def __str__(self) -> str:
         return f"{self.reason} ({self.risk})" if self.risk else self.reason
+
+
+class Excluded(Struct, frozen=True):
+    """A run that was once in a lot."""
+
+    id: str
+    sample: str
+    changes: tuple[Change, ...]  # that voided it, or moved it away
+
+
+class Release(Struct, frozen=True, kw_only=True):
+    number: str
+    time: str
+    who: str
+    why: str = ""
+    unit: str = ""  # empty where a hub released it
+    basis: str  # a fingerprint of the runs and the decision
+    superseded: str = ""  # when that changed
+
+
+class Lot(Decision, frozen=True, kw_only=True):
+    """A lot's decision as it stands. Each change raises its revision."""
+
+    version: Literal[1] = 1
+    lot: Label
+    unit_id: Name | None = None
+    revision: Count = 0
+    time: str = ""
+    size: Count | None = None  # how many samples it has, if that was said
+    own_size: Count | None = None  # as said here; a hub otherwise takes its units' word
+    results: tuple[str, ...] = ()
+    excluded: tuple[Excluded, ...] = ()
+    basis: str = ""
+    released: bool = False  # and nothing has changed since
+    superseded: bool = False  # it was released, and then something changed
+    releases: tuple[Release, ...] = ()
+    history: tuple[Change, ...] = ()
+
+
+class JournalEntry(Struct, frozen=True, kw_only=True):
+    """A change to the worklist or to a library's settings."""
+
+    version: Literal[1] = 1
+    id: Name
+    unit_id: Name | None = None
+    time: str
+    who: str
+    what: str
+    why: str = ""

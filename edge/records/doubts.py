@@ -10,6 +10,7 @@ class Cause(StrEnum):
     THIN_LIBRARY = auto()
     REPEATS_IGNORED = auto()
     DRIFT = auto()
+    NOTED = auto()  # by release 0.1.0, which gave only words
     SMALL_LIBRARY = auto()
     EMPTY_SET = auto()
     SENSORS_LEFT_OUT = auto()
@@ -28,6 +29,7 @@ _WORDS = {
         "the sensors have drifted from the library, so the error rate is in doubt: "
         "label or teach fresh samples"
     ),
+    Cause.NOTED: "{words}",
     Cause.SMALL_LIBRARY: "the library needs {needed} samples to recognise an unknown odour",
     Cause.EMPTY_SET: "it is not a typical {label}, but no other label fits better",
     Cause.SENSORS_LEFT_OUT: "judged without sensor {sensors}",

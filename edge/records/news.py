@@ -4,12 +4,23 @@ import time
 from enum import StrEnum, auto
 from typing import Annotated, Any, Literal
 
-from msgspec import Meta, Struct
+import msgspec
+from msgspec import Meta, Struct, field
 
+from edge.errors import EnoseError
+from edge.records.libraries import LibraryInfo
 from edge.records.results import Assessment, Result, RunDetails
 from edge.records.values import Count, Label, Name, Seconds, new_id
 
-Action = Literal["measure", "teach", "abort", "label", "update", "queue", "sensors"]
+RUN_ACTIONS = ("measure", "teach", "abort")  # only these need the hardware
+Action = Literal[
+    "measure", "teach", "abort", "update",
+    "queue", "edit", "move", "remove",
+    "label", "forget", "unforget", "reclassify", "amend", "void", "unvoid",
+    "rename", "sensors", "configure", "rearm", "use", "delete",
+    "size", "release",
+]  # fmt: skip
+Detail = Literal["kind", "sample", "lot", "operator", "expected", "library"]
 
 
 class Phase(StrEnum):
@@ -40,17 +51,36 @@ class Command(Struct, frozen=True, kw_only=True):
     id: Name
     action: Action
     expires: float  # Unix time
+    unit_id: Name | None = None  # where two units share a name, the one that is meant
+    simulated: bool = False  # refuse it on a real rig
+    library: Label | None = None  # without it, the current one
     label: Label | None = None
+    to: Label | None = None  # a class's new name
     specimen: Label | None = None
-    result: Name | None = None  # the one to label
+    result: Name | None = None
+    results: tuple[Name, ...] = ()
+    entry: Name | None = None  # on the worklist
+    all: bool = False
     ticket: RunDetails | None = None  # a measurement without one takes the worklist's next
-    without: tuple[Count, ...] = ()  # for "sensors"
+    tickets: tuple[RunDetails, ...] = ()
+    details: dict[Detail, Label | None] = field(default_factory=dict)  # null clears one
+    position: Count | None = None  # from 1
+    lot: Label | None = None
+    size: Count | None = None
+    without: tuple[Count, ...] = ()
+    settings: dict[str, str | int | float | bool | None] = field(default_factory=dict)
+    confirm: bool = False  # the answer to a question, such as whether a name is really new
     who: Label | None = None
     why: Label | None = None
 
 
 def command(action: Action, *, valid_s: float = 30.0, **details: Any) -> Command:
-    return Command(id=new_id(), action=action, expires=time.time() + valid_s, **details)
+    """Checked as if it had come over the network."""
+    order = Command(id=new_id(), action=action, expires=time.time() + valid_s, **details)
+    try:
+        return msgspec.json.decode(msgspec.json.encode(order), type=Command)
+    except msgspec.ValidationError as error:
+        raise EnoseError(f"that is no valid {action}: {error}") from error
 
 
 class Reply(Struct, frozen=True, kw_only=True):
@@ -59,6 +89,8 @@ class Reply(Struct, frozen=True, kw_only=True):
     ok: bool
     message: str = ""
     result: Name | None = None  # the id that the measurement will have
+    question: bool = False  # send it again with `confirm`, under a new id, to go ahead
+    later: bool = False  # send it again in a moment
 
 
 class Status(Struct, frozen=True, kw_only=True):
@@ -66,6 +98,13 @@ class Status(Struct, frozen=True, kw_only=True):
     state: Phase
     detail: str = ""
     software: str = ""
+    unit_id: Name | None = None
+    names: tuple[Name, ...] = ()  # every name that it has had, today's last
+    simulated: bool = False
+    libraries: tuple[LibraryInfo, ...] = ()
+    worklist: tuple[RunDetails, ...] = ()  # its first entries
+    warnings: tuple[str, ...] = ()
+    audit: bool = False  # it asks the hub what that holds
     library_size: Count = 0
     next: RunDetails | None = None
     queued: Count = 0

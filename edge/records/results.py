@@ -1,5 +1,6 @@
 """What is stored of a run."""
 
+from datetime import date
 from enum import StrEnum, auto
 from typing import Literal, Self
 
@@ -12,6 +13,9 @@ from edge.records.values import Count, Fraction, Label, Name, Sha256
 
 Outcome = Literal["pass", "fail", "inconclusive"]
 Kind = Literal["sample", "training", "blank", "standard"]
+
+
+DEFAULT_LIBRARY = "default"
 
 
 class Verdict(StrEnum):
@@ -31,6 +35,16 @@ class RunDetails(Struct, frozen=True, kw_only=True, omit_defaults=True):
     lot: Label | None = None
     operator: Label | None = None
     expected: Label | None = None  # for training, the label to learn
+    library: Label | None = None  # without it, the current one
+
+    @property
+    def library_of(self) -> str:
+        return self.library or DEFAULT_LIBRARY
+
+    def __str__(self) -> str:
+        control = self.kind if self.kind != "sample" else None
+        lot, claim = self.lot and f"(lot {self.lot})", self.expected and f"as {self.expected}"
+        return " ".join(filter(None, [control, self.sample, lot, claim])) or "a sample"
 
 
 class Change(Struct, frozen=True):
@@ -38,6 +52,7 @@ class Change(Struct, frozen=True):
     who: str
     what: str
     why: str = ""
+    fields: tuple[str, ...] = ()  # of a result, that it set
 
 
 class Neighbour(Struct, frozen=True):
@@ -71,6 +86,7 @@ class Assessment(Struct, frozen=True, kw_only=True):
     confidence: Fraction | None = None
     credibility: Fraction | None = None
     significance: Fraction = 0.1
+    novelty: Fraction = 0.05  # the level at which it would be unknown
     novelty_p: Fraction | None = None
     typicality: dict[str, Fraction] = field(default_factory=dict)  # extrapolated below 0.05
     untaught: Untaught | None = None
@@ -80,6 +96,7 @@ class Assessment(Struct, frozen=True, kw_only=True):
     notes: tuple[str, ...] = ()  # the doubts, in words
     drift: bool = False  # the library has gone stale, so the error rate is in doubt
     method: str = ""
+    library_name: Label | None = None
     library: str = ""  # a fingerprint of the samples and labels that were used
     library_size: Count = 0
 
@@ -94,6 +111,8 @@ class Result(Assessment, frozen=True, kw_only=True):
     version: Literal[1] = 1
     id: Name
     unit: Name
+    unit_id: Name | None = None  # outlives a change of name; release 0.1.0 gives none
+    measured_by: Name | None = None  # if it came in another unit's library
     sequence: Count = 0  # its place among the unit's records
     revision: Count = 0
     time: str = ""  # UTC, for people to read; nothing is ordered by it
@@ -104,6 +123,8 @@ class Result(Assessment, frozen=True, kw_only=True):
     known_as: Label | None = None  # the last label that it was given, even if since forgotten
     specimen: Label | None = None
     ticket: RunDetails = RunDetails()
+    voided: bool = False
+    former_lots: tuple[Label, ...] = ()
     outcome: Outcome | None = None  # of a blank, a standard, or a sample with an expected class
     outcome_reason: str = ""
     responses: tuple[float, ...] = ()  # of a blank or a standard: each sensor's peak
@@ -114,3 +135,30 @@ class Result(Assessment, frozen=True, kw_only=True):
     earlier: tuple[Assessment, ...] = ()  # from before it was classified again
     setup: Setup | None = None
     trace_sha256: Sha256 | None = None
+
+    @property
+    def library_of(self) -> str:
+        """The library that its claim or label belongs to."""
+        return self.ticket.library_of
+
+    @property
+    def is_control(self) -> bool:
+        return self.ticket.kind in ("blank", "standard")
+
+    @property
+    def in_doubt(self) -> bool:
+        return bool(self.flags) or any(doubt.voids_the_error_rate for doubt in self.doubts)
+
+
+class Filter(Struct, frozen=True, kw_only=True):
+    """Which results, or the lots of which results. All but `search` are exact."""
+
+    search: str = ""
+    lot: str | None = None
+    since: date | None = None  # in UTC, and both days count
+    until: date | None = None
+    outcome: str | None = None  # or a verdict
+    unit: str | None = None
+    library: str | None = None
+    kind: Kind | None = None
+    doubt: bool = False

@@ -83,10 +83,10 @@ class Method(Struct, frozen=True):
     def neighbours(self) -> int:
         return self.k or self.traits.k
 
-    @property
-    def atypical(self) -> float:
-        """The share of genuine samples that are too odd to be identified: 12 % by default."""
-        return round(2.4 * self.novelty, 12)
-
     def __str__(self) -> str:
         return f"{self.name}, k={self.neighbours}{', per class' * self.per_class}"
+
+
+def atypical(novelty: float) -> float:
+    """The share of genuine samples that are too odd to be identified: 12 % by default."""
+    return round(2.4 * novelty, 12)

@@ -1,6 +1,7 @@
 """Names and numbers that records are made of, with their limits."""
 
 import secrets
+from datetime import UTC, datetime
 from typing import Annotated
 
 from msgspec import Meta
@@ -19,6 +20,10 @@ Seconds = Annotated[float, Meta(ge=0, le=86_400)]
 
 def new_id() -> str:
     return secrets.token_hex(12)
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds")
 
 
 def clean_label(text: str, what: str = "label") -> str:

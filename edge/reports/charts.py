@@ -1,13 +1,12 @@
 """Charts as plain geometry, which a template draws in SVG."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from edge.arrays import Floats
-from edge.qc import controls
-from edge.records import Live, Result, Setup
+from edge.records import Live, Setup
 from edge.traces import Trace
 
 WIDTH, HEIGHT = 1000, 400
@@ -42,14 +41,12 @@ def trace(recorded: Trace, setup: Setup) -> Chart:
     return lines(recorded.time_s[::step], recorded.values[::step], names, setup.signal, marks_s)
 
 
-def control(runs: Sequence[Result]) -> Chart | None:
+def control(offsets: Sequence[Mapping[int, float]], setup: Setup) -> Chart:
     """Each sensor's response to one standard, run by run, with its limits at ±1."""
-    if not (limits := controls.control_limits(runs)) or not (setup := runs[0].setup):
-        return None
-    rows = [controls.deviations(run, limits) for run in runs][-_POINTS:]
-    y = np.array([[row.get(n, np.nan) for n in limits] for row in rows])
-    x = np.arange(1, len(runs) + 1, dtype=np.float64)[-_POINTS:]
-    names = [f"{n + 1} {setup.sensors[n]}" for n in limits]
+    sensors = list(offsets[0])
+    y = np.array([[row.get(n, np.nan) for n in sensors] for row in offsets[-_POINTS:]])
+    x = np.arange(1, len(offsets) + 1, dtype=np.float64)[-_POINTS:]
+    names = [f"{n + 1} {setup.sensors[n]}" for n in sensors]
     return lines(x, y, names, "response, in limits from the centre", x_title="run", levels=(-1, 1))
 
 

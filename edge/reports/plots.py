@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from edge.atomic import replacing
 from edge.conformal.studies import Trial, outcomes
 from edge.errors import EnoseError
 from edge.records import Setup
@@ -32,7 +33,7 @@ def response(path: Path, trace: Trace, setup: Setup) -> None:
         )
     axes.axvspan(0, setup.baseline_s, color="0.9", label="baseline")
     figure.legend(loc="outside right upper", fontsize="small")
-    figure.savefig(path)
+    _save(figure, path)
 
 
 @_plain_text
@@ -61,7 +62,7 @@ def online(folder: Path, trials: Sequence[Trial]) -> None:
             if name == "figure5-validity":
                 axes.plot(n, level * n, ":", color=line.get_color())
         axes.legend()
-        figure.savefig(folder / f"{name}.png")
+        _save(figure, folder / f"{name}.png")
 
 
 @_plain_text
@@ -74,9 +75,14 @@ def confusion(path: Path, counts: Mapping[str, Mapping[str, int]]) -> None:
     for row, column in np.argwhere(matrix):
         colour = "white" if matrix[row, column] > matrix.max() / 2 else "black"
         axes.text(column, row, matrix[row, column], ha="center", va="center", color=colour)
-    figure.savefig(path)
+    _save(figure, path)
 
 
 def _figure(title: str, x: str, y: str) -> tuple[Figure, Any]:
     figure = Figure(figsize=(8, 5), dpi=120, layout="constrained")
     return figure, figure.add_subplot(title=title, xlabel=x, ylabel=y)
+
+
+def _save(figure: Figure, path: Path) -> None:
+    with replacing(path) as partial:
+        figure.savefig(partial, format=path.suffix[1:].lower() or "png")

@@ -1,16 +1,20 @@
 """A backup is one SQLite file, whichever database it came from."""
 
-import os
+import sqlite3
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Connection, Table, select
+import msgspec
+from msgspec.structs import replace
+from sqlalchemy import select
 
+from edge.atomic import is_database, replacing
 from edge.errors import EnoseError
-from edge.records import new_id
-from edge.store import Store, schema
+from edge.records import JournalEntry, Lot, Result, new_id
+from edge.store import Store, index, schema
+from edge.store.intake import Part
 
 _ROWS = 200
 
@@ -19,51 +23,96 @@ def back_up(store: Store, path: Path) -> None:
     """A consistent copy, while the service or hub keeps running."""
     if path.exists():
         raise EnoseError(f"{path} exists: choose another name")
-    partial = path.with_name(f"{path.name}.{new_id()[:6]}.partial")
-    try:
-        with (
-            closing(Store(partial)) as copy,
-            store.db.snapshot() as source,
-            copy.db.write() as target,
-        ):
-            for table in schema.metadata.sorted_tables:
+    with (
+        replacing(path) as partial,
+        closing(Store(partial)) as copy,
+        store.db.snapshot() as source,
+        copy.db.write() as target,
+    ):
+        for table in schema.metadata.sorted_tables:
+            if table is not schema.features:  # only a cache
                 target.execute(table.delete())
-                for rows in _batches(source, table):
-                    target.execute(table.insert(), rows)
-        with partial.open("r+b") as file:
-            os.fsync(file.fileno())
-        partial.rename(path)
-    finally:
-        partial.unlink(missing_ok=True)
+                query = (
+                    select(table).order_by(*table.primary_key).execution_options(yield_per=_ROWS)
+                )
+                for rows in source.execute(query).mappings().partitions():
+                    target.execute(table.insert(), [dict(row) for row in rows])
 
 
 def restore(store: Store, path: Path) -> None:
     """Add a backup's records to a hub. Nothing that it already holds is lost."""
-    with path.open("rb") as file:
-        if file.read(6) != b"SQLite":
-            raise EnoseError(f"{path} is not a file that `enose backup` wrote")
-    db = store.db
-    with closing(Store(path)) as backup, backup.db.snapshot() as source, db.write() as target:
-        for table in (
-            schema.records,
-            schema.documents,
-            schema.traces,
-            schema.units,
-            schema.commands,
-        ):
-            newer = "revision" in table.c
-            insert = (
-                db.upsert(table, "id", "unit", only_newer=True) if newer else db.insert_new(table)
-            )
-            for rows in _batches(source, table):
-                target.execute(
-                    insert, [{k: v for k, v in row.items() if k != "seq"} for row in rows]
-                )
-        # Under a new identity, so that every unit offers all that it still holds.
-        target.execute(db.upsert(schema.meta, "key"), {"key": "identity", "value": new_id()})
+    not_ours = EnoseError(f"{path} is not a file that `enose backup` wrote")
+    if not is_database(path):
+        raise not_ours
+    # Unless a log lies beside it, nothing need be written, not even a lock.
+    mode = "mode=ro" if path.with_name(f"{path.name}-wal").exists() else "immutable=1"
+    try:
+        with closing(sqlite3.connect(f"{path.resolve().as_uri()}?{mode}", uri=True)) as backup:
+            backup.row_factory = sqlite3.Row
+            facts = {row["key"]: row["value"] for rows in _batches(backup, "meta") for row in rows}
+            if "oldest_reader" not in facts:
+                raise not_ours
+            if int(facts["oldest_reader"]) > schema.FORMAT:
+                raise EnoseError(f"{path} was written by a newer enose: upgrade to restore it")
+            with store.db.write():
+                _add(store, backup, facts)
+    except (sqlite3.Error, msgspec.DecodeError, IndexError) as error:
+        raise EnoseError(f"{path} is not a sound backup: {error}") from error
 
 
-def _batches(connection: Connection, table: Table) -> Iterator[list[dict[str, Any]]]:
-    query = select(table).order_by(*table.primary_key).execution_options(yield_per=_ROWS)
-    for rows in connection.execute(query).mappings().partitions():
-        yield [dict(row) for row in rows]
+def _add(store: Store, backup: sqlite3.Connection, facts: dict[str, str]) -> None:
+    db, names = store.db, _Names(store, backup, facts)
+    for rows in _batches(backup, "documents"):
+        results = [(msgspec.json.decode(row["body"], type=Result), row) for row in rows]
+        store.intake.take_results(
+            [(replace(r, unit=names[row["unit"]]), row["body"]) for r, row in results]
+        )
+    for rows in _batches(backup, "traces"):
+        store.intake.take_parts(
+            [
+                Part(names[r["unit"]], r["id"], r["sha256"], len(r["data"]), 0, r["data"])
+                for r in rows
+            ]
+        )
+    for row in (row for rows in _batches(backup, "notices") for row in rows):
+        kind: Any = Lot if row["kind"] == "lot" else JournalEntry
+        item = msgspec.json.decode(row["body"], type=kind)
+        store.intake.take_notice(names[row["unit"]], item, row["body"])
+    for table in (schema.units, schema.commands):
+        for rows in _batches(backup, table.name):
+            columns = [name for name in table.c.keys() if name != "seq"]  # noqa: SIM118
+            copies = [{c: row[c] for c in columns} | {"unit": names[row["unit"]]} for row in rows]
+            db.run(db.insert_new(table), copies)
+    if "unit" not in facts:  # a hub's own releases and lot sizes
+        for row in (row for rows in _batches(backup, "lots") for row in rows if row["body"]):
+            if not ((held := store.lots.get(row["lot"])) and held.history):
+                store.lots.save(row["lot"], msgspec.json.decode(row["body"], type=Lot))
+                index.mark_stale(db, {row["lot"]})
+    db.put("identity", new_id())  # so that every unit offers all that it still holds
+
+
+class _Names:
+    """What this hub calls each unit of the backup."""
+
+    def __init__(self, store: Store, backup: sqlite3.Connection, facts: dict[str, str]) -> None:
+        senders = {
+            r["unit"]: (r["name"], r["unit_id"])
+            for rows in _batches(backup, "identities")
+            for r in rows
+        }
+        known = store.fleet.known_as(set(senders.values()))
+        self._known = {unit: known[sender] for unit, sender in senders.items()}
+        self._own = None
+        if "unit" in facts:  # a unit's own backup, where every record is that unit's
+            (self._own,) = store.fleet.known_as({(facts["unit"], facts["identity"])}).values()
+
+    def __getitem__(self, unit: str) -> str:
+        return str(self._own or self._known.get(unit, unit))
+
+
+def _batches(backup: sqlite3.Connection, table: str) -> Iterator[list[sqlite3.Row]]:
+    """Nothing from a table that the backup's format lacks."""
+    if backup.execute("SELECT 1 FROM sqlite_master WHERE name = ?", [table]).fetchone():
+        cursor = backup.execute(f"SELECT * FROM {table} ORDER BY rowid")
+        while rows := cursor.fetchmany(_ROWS):
+            yield rows

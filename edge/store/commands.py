@@ -5,6 +5,7 @@ from sqlalchemy import select
 
 from edge.records import Command, Reply
 from edge.store.database import Database
+from edge.store.index import encode
 from edge.store.schema import commands
 
 
@@ -14,13 +15,13 @@ class Commands:
 
     def issue(self, unit: str, command: Command) -> None:
         """Leave a command for the service, or for the hub to send."""
-        if command.action == "label":  # a late retry of an older label must not undo this one
-            for _, older in self.waiting(unit):
-                if older.action == "label" and older.result == command.result:
-                    self.answer(unit, older, Reply(id=older.id, ok=False, message="replaced"))
-        row = {"unit": unit, "id": command.id, "body": msgspec.json.encode(command).decode()}
-        with self._db.write() as connection:
-            connection.execute(self._db.insert_new(commands), row)
+        with self._db.write():
+            if command.action == "label":  # a late retry of an older label must not undo this one
+                for _, older in self.waiting(unit):
+                    if older.action == "label" and older.result == command.result:
+                        self.answer(unit, older, Reply(id=older.id, ok=False, message="replaced"))
+            row = {"unit": unit, "id": command.id, "body": encode(command)}
+            self._db.run(self._db.insert_new(commands), row)
 
     def waiting(self, unit: str | None = None) -> list[tuple[str, Command]]:
         query = select(commands).where(commands.c.reply.is_(None)).order_by(commands.c.seq)
@@ -28,12 +29,10 @@ class Commands:
         return [(row.unit, msgspec.json.decode(row.body, type=Command)) for row in rows]
 
     def answer(self, unit: str, command: Command, reply: Reply) -> None:
-        body, answer = (msgspec.json.encode(item).decode() for item in (command, reply))
-        row = {"unit": unit, "id": command.id, "body": body, "reply": answer}
-        with self._db.write() as connection:
-            connection.execute(self._db.upsert(commands, "id", "unit"), row)
+        row = {"unit": unit, "id": command.id, "body": encode(command), "reply": encode(reply)}
+        self._db.run(self._db.upsert(commands, "id", "unit"), row)
 
-    def reply(self, unit: str, id: str) -> Reply | None:
-        query = select(commands.c.reply).where(commands.c.id == id, commands.c.unit == unit)
+    def reply(self, id: str) -> Reply | None:
+        query = select(commands.c.reply).where(commands.c.id == id)
         body = self._db.value(query)
         return msgspec.json.decode(body, type=Reply) if body else None

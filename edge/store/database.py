@@ -1,6 +1,7 @@
 """Connections and transactions, the same on SQLite and PostgreSQL."""
 
 import sqlite3
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
@@ -24,8 +25,9 @@ class CorruptStoreError(StoreError):
 
 
 class Database:
-    def __init__(self, where: Path | str) -> None:
-        url = _url(where)
+    def __init__(self, where: Path | str, *, as_found: bool = False) -> None:
+        """With `as_found`, nothing is created or migrated."""
+        url, self._local = _url(where), threading.local()
         self.is_sqlite = url.get_backend_name() == "sqlite"
         self.name = str(url.database if self.is_sqlite else url.set(query={}))  # hides a password
         try:
@@ -36,18 +38,25 @@ class Database:
             event.listen(self.engine, "connect", _configure_sqlite)
         self._dialect = import_module(f"sqlalchemy.dialects.{url.get_backend_name()}")
         try:
-            self._prepare()
+            self._check() if as_found else self._prepare()
         except StoreError:
             self.engine.dispose()
             raise
 
     @contextmanager
     def write(self) -> Iterator[Connection]:
-        """A transaction that is on disk when the block ends."""
-        with self._explained(), self.engine.begin() as connection:
-            if self.is_sqlite:  # lock now, or a read followed by a write could fail
-                connection.exec_driver_sql("BEGIN IMMEDIATE")
+        """A transaction that is on disk when the outermost block ends. Writers take turns."""
+        if connection := self._writing:
             yield connection
+            return
+        lock = "BEGIN IMMEDIATE" if self.is_sqlite else "SELECT pg_advisory_xact_lock(1)"
+        with self._explained(), self.engine.begin() as connection:
+            connection.exec_driver_sql(lock)
+            self._local.connection = connection
+            try:
+                yield connection
+            finally:
+                self._local.connection = None
 
     @contextmanager
     def snapshot(self) -> Iterator[Connection]:
@@ -57,9 +66,19 @@ class Database:
             connection.exec_driver_sql(begin)
             yield connection
 
+    def run(self, statement: Any, rows: Any = None) -> int:
+        """Returns how many rows it changed. An empty list of rows does nothing."""
+        if rows == []:
+            return 0
+        with self.write() as connection:
+            return connection.execute(statement, rows).rowcount
+
     def rows(self, query: Any) -> list[Any]:
-        with self._explained(), self.engine.connect() as connection:
-            return list(connection.execute(query))
+        with self._explained():
+            if connection := self._writing:
+                return list(connection.execute(query))
+            with self.engine.connect() as connection:
+                return list(connection.execute(query))
 
     def value(self, query: Any) -> Any:
         """The first column of the first row, or None."""
@@ -69,36 +88,67 @@ class Database:
         """An INSERT that leaves existing rows alone."""
         return self._dialect.insert(table).on_conflict_do_nothing()
 
-    def upsert(self, table: Table, *keys: str, only_newer: bool = False) -> Any:
+    def upsert(self, table: Table, *keys: str) -> Any:
         insert = self._dialect.insert(table)
         changed = [c.name for c in table.c if not c.primary_key and c.name not in keys]
         return insert.on_conflict_do_update(
-            index_elements=keys,
-            set_={name: insert.excluded[name] for name in changed},
-            where=insert.excluded.revision > table.c.revision if only_newer else None,
+            index_elements=keys, set_={name: insert.excluded[name] for name in changed}
         )
+
+    def upsert_only(self, table: Table, key: str, **values: Any) -> Any:
+        """An INSERT that, for an existing row, sets only these."""
+        return self._dialect.insert(table).on_conflict_do_update(index_elements=[key], set_=values)
 
     def get(self, key: str) -> str | None:
         value: str | None = self.value(select(schema.meta.c.value).where(schema.meta.c.key == key))
         return value
 
     def put(self, key: str, value: str) -> None:
-        with self.write() as connection:
-            connection.execute(self.upsert(schema.meta, "key"), {"key": key, "value": value})
+        self.run(self.upsert(schema.meta, "key"), {"key": key, "value": value})
+
+    @property
+    def identity(self) -> str:
+        return str(self.get("identity"))
+
+    @property
+    def format(self) -> int:
+        """The oldest that can read this store rightly."""
+        return int(self.get("oldest_reader") or 1)
+
+    @property
+    def _writing(self) -> Connection | None:
+        return getattr(self._local, "connection", None)
+
+    def _check(self) -> list[str]:
+        """Returns the tables."""
+        with self._explained():
+            present = inspect(self._writing or self.engine).get_table_names()
+        if present and not {"meta", "records", "documents"} <= set(present) and self.is_sqlite:
+            raise StoreError(f"{self.name} is a database of some other program")
+        if "meta" in present and self.format > schema.FORMAT:
+            raise StoreError(f"{self.name} was written by a newer enose: upgrade to open it")
+        return present
 
     def _prepare(self) -> None:
-        with self._explained():
-            present = inspect(self.engine).get_table_names()
-        if "meta" in present and int(self.get("oldest_reader") or 0) > schema.FORMAT:
-            raise StoreError(f"{self.name} was written by a newer enose: upgrade to open it")
-        if not set(schema.metadata.tables) <= set(present):
-            with self.write() as connection:
-                if not self.is_sqlite:  # collectors may start at the same moment
-                    connection.exec_driver_sql("SELECT pg_advisory_xact_lock(1)")
+        if self._is_current(self._check()):
+            return
+        with self.write() as connection:
+            present = self._check()  # again, as another process may have been quicker
+            if "meta" not in present:
                 schema.metadata.create_all(connection)
-                first = {"oldest_reader": str(schema.FORMAT), "identity": new_id()}
-                rows = [{"key": key, "value": value} for key, value in first.items()]
-                connection.execute(self.insert_new(schema.meta), rows)
+                self.run(schema.alembic_version.insert(), {"version_num": schema.REVISION})
+                self.put("oldest_reader", "1")
+                self.put("identity", new_id())
+            elif not self._is_current(present):
+                from edge.store import migrations  # slow to import
+
+                migrations.upgrade(connection)
+
+    def _is_current(self, present: list[str]) -> bool:
+        """A later release's migrations only add, so its store will do as well."""
+        if "alembic_version" not in present:
+            return False
+        return bool((self.value(select(schema.alembic_version)) or "") >= schema.REVISION)
 
     @contextmanager
     def _explained(self) -> Iterator[None]:

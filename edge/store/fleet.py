@@ -1,31 +1,31 @@
-"""What is known of each unit, and what a hub takes in from them."""
+"""What is known of each unit: who it is, and how it was when last heard."""
 
-import hashlib
 import time
-from collections.abc import Collection, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any
 
 import msgspec
-from sqlalchemy import delete, func, insert, select
+from msgspec.structs import replace
+from sqlalchemy import delete, select, update
 
-from edge.records import Result, Status
+from edge.records import Phase, Status
+from edge.store import schema
 from edge.store.database import Database
-from edge.store.records import put_results
-from edge.store.schema import documents, parts, rejects, traces, units
+from edge.store.index import encode
+from edge.store.schema import identities, units
 
-_REJECTS_KEPT, _REJECT_BYTES = 1000, 4096
-_PARTS_KEPT_S = 86_400
-
-
-class Part(NamedTuple):
-    """Bytes `start` onwards of a packed trace of `size` bytes."""
-
-    unit: str
-    id: str
-    sha256: str
-    size: int
-    start: int
-    data: bytes
+_decode = msgspec.json.Decoder(Status).decode
+# Each table that names a unit, with the rest of its key.
+_OWNED = {
+    schema.records: ("id",),
+    schema.documents: ("id",),
+    schema.traces: ("id",),
+    schema.former_lots: ("lot", "id"),
+    schema.features: ("kind", "id"),
+    schema.commands: ("id",),
+    schema.notices: ("kind", "key"),
+}
 
 
 class Fleet:
@@ -33,91 +33,94 @@ class Fleet:
         self._db = db
 
     def report(self, statuses: Mapping[str, Status]) -> None:
-        rows = [
-            {"unit": unit, "status": msgspec.json.encode(status).decode(), "seen": time.time()}
-            for unit, status in sorted(statuses.items())
-        ]
-        with self._db.write() as connection:
-            connection.execute(self._db.upsert(units, "unit"), rows)
+        with self._db.write():
+            rows = []
+            for unit, status in statuses.items():
+                # A last will says only that the unit has gone.
+                if not status.time and (last := self.statuses(unit).get(unit)):
+                    status = replace(last, state=status.state, detail=status.detail)
+                rows.append({"unit": unit, "status": encode(status), "seen": time.time()})
+            self._db.run(self._db.upsert(units, "unit"), rows)
 
     def statuses(self, unit: str | None = None) -> dict[str, Status]:
         query = select(units).where(units.c.unit == unit) if unit else select(units)
-        rows = self._db.rows(query.order_by(units.c.unit))
-        return {row.unit: msgspec.json.decode(row.status, type=Status) for row in rows}
+        return {
+            row.unit: _decode(row.status) for row in self._db.rows(query.order_by(units.c.unit))
+        }
 
-    def take(self, results: Sequence[tuple[Result, str]], pieces: Sequence[Part]) -> list[Part]:
-        """Store these durably. Returns one part of each trace that fails its checksum."""
-        # Sorted, so that collectors lock rows in the same order.
-        ordered = sorted(results, key=lambda pair: (pair[0].id, pair[0].unit, pair[0].revision))
-        latest = {(result.id, result.unit): (result, body) for result, body in ordered}
-        whole = sorted(part for part in pieces if len(part.data) == part.size)
-        partial = sorted(part for part in pieces if len(part.data) < part.size)
-        damaged = [part for part in whole if not _intact(part)]
-        with self._db.write() as connection:
-            if latest:
-                put_results(self._db, connection, list(latest.values()))
-            if sound := [part._asdict() for part in whole if part not in damaged]:
-                connection.execute(self._db.insert_new(traces), sound)
-            if partial:
-                rows = [
-                    {**p._asdict(), "length": len(p.data), "seen": time.time()} for p in partial
-                ]
-                connection.execute(self._db.insert_new(parts), rows)
-        # Only after the commit: two collectors would each miss the other's uncommitted part.
-        return damaged + self._assemble({part[:3]: part for part in partial}.values())
+    def names(self) -> list[str]:
+        """Of every unit that has reported, or has records here."""
+        query = select(units.c.unit).union(select(schema.records.c.unit))
+        return sorted(name for (name,) in self._db.rows(query))
 
-    def complete(self, ids: Collection[str]) -> list[Any]:
-        """Unit, id and revision of those results whose traces are stored too."""
-        same = (traces.c.id == documents.c.id) & (traces.c.unit == documents.c.unit)
-        query = select(documents.c.unit, documents.c.id, documents.c.revision)
-        return self._db.rows(
-            query.join_from(documents, traces, same).where(documents.c.id.in_(ids))
+    def known_as(self, senders: set[tuple[str, str | None]]) -> dict[tuple[str, str | None], str]:
+        """The hub's name for each sender, who gives a name and, after 0.1.0, an identity."""
+        query = select(identities).where(identities.c.unit_id.in_({id for _, id in senders}))
+        known = {row.unit_id: row.unit for row in self._db.rows(query)}
+        for name, unit_id in sorted(
+            sender for sender in senders if sender[1] and sender[1] not in known
+        ):
+            known[unit_id] = self._register(name, str(unit_id), 0)
+        return {(name, unit_id): known.get(unit_id, name) for name, unit_id in senders}
+
+    def greet(self, name: str, status: Status) -> str | None:
+        """Follow a change of name. None for a status that a broker kept from before one."""
+        if not status.unit_id:
+            left_behind = (
+                status.state is Phase.OFFLINE
+                and name not in self.statuses(name)
+                and any(name in other.names for other in self.statuses().values())
+            )
+            return None if left_behind else name
+        known = self._identity(identities.c.unit_id == status.unit_id)
+        if known and len(status.names) < known.namings and status.state is Phase.OFFLINE:
+            return None
+        if known and (known.unit, known.name, known.namings) == (name, name, len(status.names)):
+            return name
+        unit = self._register(name, status.unit_id, len(status.names))
+        if known:
+            self._move(known.unit, unit)
+        for former in set(status.names) - {unit}:  # what it sent while it ran release 0.1.0
+            last = self.statuses(former).get(former)
+            in_use = last and last.state is not Phase.OFFLINE
+            if not (in_use or self._identity(identities.c.unit == former)):
+                self._move(former, unit)
+        return unit
+
+    def address(self, unit: str) -> tuple[str, str | None]:
+        """The name in its topics, and its identity."""
+        known = self._identity(identities.c.unit == unit)
+        return (known.name, known.unit_id) if known else (unit, None)
+
+    def sharing_a_name(self) -> set[str]:
+        """The names under which two units are online."""
+        names = select(identities.c.name).where(identities.c.unit != identities.c.name)
+        both = select(identities.c.name, units.c.status).join(
+            units, units.c.unit == identities.c.unit
         )
+        rows = self._db.rows(both.where(identities.c.name.in_(names)))
+        online = Counter(name for name, body in rows if _decode(body).state is not Phase.OFFLINE)
+        return {name for name, count in online.items() if count > 1}
 
-    def set_aside(self, refused: Sequence[tuple[str, str, bytes]]) -> None:
-        """Keep the topic, the reason and the start of each message that could not be used."""
-        rows = [
-            {"topic": ascii(topic)[1:-1][:300], "reason": ascii(reason)[1:-1][:300]}
-            | {"payload": payload[:_REJECT_BYTES]}
-            for topic, reason, payload in refused
-        ]
-        with self._db.write() as connection:
-            connection.execute(insert(rejects), rows)
-            newest = select(func.max(rejects.c.seq)).scalar_subquery()
-            connection.execute(delete(rejects).where(rejects.c.seq <= newest - _REJECTS_KEPT))
+    def _identity(self, condition: Any) -> Any:
+        return next(iter(self._db.rows(select(identities).where(condition))), None)
 
-    def rejects(self, count: int) -> list[Any]:
-        return self._db.rows(select(rejects).order_by(rejects.c.seq.desc()).limit(count))
+    def _register(self, name: str, unit_id: str, namings: int) -> str:
+        holder = self._identity(identities.c.unit == name)
+        unit = f"{name[:57]}-{unit_id[:6]}" if holder and holder.unit_id != unit_id else name
+        row = {"unit_id": unit_id, "unit": unit, "name": name, "namings": namings}
+        self._db.run(self._db.upsert(identities, "unit_id"), row)
+        return unit
 
-    def _assemble(self, candidates: Collection[Part]) -> list[Part]:
-        if not candidates:
-            return []
-        held: dict[tuple[str, ...], list[Any]] = {}
-        query = select(parts).where(parts.c.id.in_([part.id for part in candidates]))
-        for row in self._db.rows(query.order_by(parts.c.start)):
-            held.setdefault((row.unit, row.id, row.sha256), []).append(row)
-        joined = [part._replace(data=_join(held.get(part[:3], []))) for part in candidates]
-        joined = [part for part in joined if len(part.data) >= part.size]
-        if joined:
-            with self._db.write() as connection:
-                for part in joined:
-                    if _intact(part):
-                        connection.execute(self._db.insert_new(traces), part._asdict())
-                    used = (parts.c.id == part.id) & (parts.c.unit == part.unit)
-                    connection.execute(delete(parts).where(used))
-                # Leftovers were never acknowledged, so their units will send them again.
-                connection.execute(delete(parts).where(parts.c.seen < time.time() - _PARTS_KEPT_S))
-        return [part for part in joined if not _intact(part)]
-
-
-def _join(rows: Sequence[Any]) -> bytes:
-    """The unbroken run of bytes from the start. Parts of different attempts may overlap."""
-    data = bytearray()
-    for row in rows:
-        if row.start <= len(data):
-            data += row.data[len(data) - row.start :]
-    return bytes(data)
-
-
-def _intact(part: Part) -> bool:
-    return hashlib.sha256(part.data).hexdigest() == part.sha256
+    def _move(self, old: str, new: str) -> None:
+        """Where both names hold a record, the one under the new name came later."""
+        if old == new:
+            return
+        for table, key in _OWNED.items():
+            twin = table.alias()
+            doubled = select(twin).where(
+                twin.c.unit == new, *(twin.c[c] == table.c[c] for c in key)
+            )
+            self._db.run(delete(table).where(table.c.unit == old, doubled.exists()))
+            self._db.run(update(table).where(table.c.unit == old).values(unit=new))
+        self._db.run(delete(units).where(units.c.unit == old))

@@ -1,71 +1,64 @@
-"""The library is the records that have been taught a label. `unit` picks one of a hub's."""
+"""A library's samples, and their cached features."""
 
 from typing import Any
 
-import msgspec
 from sqlalchemy import Select, func, select
 
-from edge.records import Change, Result, Setup
+from edge.records import Result, Setup
 from edge.store.database import Database
-from edge.store.schema import CURATED, documents, features, records
+from edge.store.index import bodies, decode
+from edge.store.schema import TAUGHT, features, records
 
 
 class Members:
-    def __init__(self, db: Database) -> None:
-        self._db = db
+    def __init__(self, db: Database, library: str, unit: str | None = None) -> None:
+        """`unit` picks one of a hub's."""
+        self._db, self._library, self._unit = db, library.casefold(), unit
 
-    def stamp(self, unit: str | None = None) -> tuple[int, int]:
-        """Changes whenever the library does."""
-        query = select(func.count(records.c.taught), func.sum(records.c.revision))
-        query = query.where(CURATED)
-        size, revisions = self._db.rows(query.where(records.c.unit == unit) if unit else query)[0]
-        return size, revisions or 0
+    def __len__(self) -> int:
+        return self.stamp()[0]
 
-    def sensor_changes(self) -> list[tuple[list[int], Change]]:
-        """Each choice of sensors to leave out, the current one last."""
-        stored = self._db.get("sensors") or "[]"
-        return msgspec.json.decode(stored, type=list[tuple[list[int], Change]])
+    def stamp(self) -> tuple[int, int]:
+        """Changes whenever they do."""
+        query = select(func.count(), func.sum(records.c.checksum)).select_from(records)
+        size, total = self._db.rows(self._only(query))[0]
+        return size, total or 0
 
-    def without(self) -> tuple[int, ...]:
-        """The sensors that are left out today, from 1."""
-        return next((tuple(numbers) for numbers, _ in reversed(self.sensor_changes())), ())
-
-    def members(self, unit: str | None = None) -> list[Any]:
-        """Rows of id, unit, taught and specimen, in the order recorded."""
+    def rows(self) -> list[Any]:
+        """Id, unit, taught and specimen, in the order recorded."""
         query = select(records.c.id, records.c.unit, records.c.taught, records.c.specimen)
-        return self._db.rows(_taught(query, unit).order_by(records.c.seq))
+        return self._db.rows(self._only(query).order_by(records.c.place, records.c.sequence))
 
-    def vectors(self, kind: str, unit: str | None = None) -> dict[tuple[str, str], bytes]:
-        """The cached features of this kind, by id and unit."""
-        query = select(features.c.id, features.c.unit, features.c.vector).where(
-            features.c.kind == kind
-        )
-        rows = self._db.rows(query.where(features.c.unit == unit) if unit else query)
-        return {(id, owner): vector for id, owner, vector in rows}
+    def results(self) -> list[Result]:
+        query = self._only(bodies()).order_by(records.c.place, records.c.sequence)
+        return [decode(row) for row in self._db.rows(query)]
 
-    def remember(self, kind: str, vectors: dict[tuple[str, str], bytes]) -> None:
-        rows = [{"kind": kind, "id": i, "unit": u, "vector": v} for (i, u), v in vectors.items()]
-        if rows:
-            with self._db.write() as connection:
-                connection.execute(self._db.insert_new(features), rows)
-
-    def setups(self, unit: str | None = None) -> list[Setup]:
+    def setups(self) -> list[Setup]:
         """How the first member of each protocol was recorded. The rest had to match."""
-        firsts = _taught(select(func.min(records.c.seq)), unit).group_by(records.c.protocol)
-        same = (documents.c.id == records.c.id) & (documents.c.unit == records.c.unit)
-        query = select(documents.c.body).join_from(records, documents, same)
-        rows = self._db.rows(query.where(records.c.seq.in_(firsts)).order_by(records.c.seq))
-        results = [msgspec.json.decode(row.body, type=Result) for row in rows]
+        firsts = self._only(select(func.min(records.c.sequence))).group_by(records.c.protocol)
+        query = self._only(bodies()).where(
+            records.c.sequence.in_([n for (n,) in self._db.rows(firsts)])
+        )
+        results = map(decode, self._db.rows(query.order_by(records.c.sequence)))
         return [result.setup for result in results if result.setup]
 
-    def counts(self, unit: str | None = None) -> dict[str, tuple[int, int]]:
+    def counts(self) -> dict[str, tuple[int, int]]:
         """Samples and specimens, by label."""
         specimen = func.coalesce(records.c.specimen, records.c.id)
         query = select(records.c.taught, func.count(), func.count(specimen.distinct()))
-        rows = self._db.rows(_taught(query, unit).group_by(records.c.taught))
+        rows = self._db.rows(self._only(query).group_by(records.c.taught))
         return {label: (samples, specimens) for label, samples, specimens in sorted(rows)}
 
+    def vectors(self, kind: str) -> dict[tuple[str, str], bytes]:
+        """The cached features of this kind, by id and unit."""
+        query = select(features.c.id, features.c.unit, features.c.vector)
+        ours = features.c.kind == kind, features.c.id.in_(self._only(select(records.c.id)))
+        return {(id, unit): vector for id, unit, vector in self._db.rows(query.where(*ours))}
 
-def _taught(query: Select[*tuple[Any, ...]], unit: str | None) -> Select[*tuple[Any, ...]]:
-    query = query.where(records.c.taught.is_not(None))
-    return query.where(records.c.unit == unit) if unit else query
+    def remember(self, kind: str, vectors: dict[tuple[str, str], bytes]) -> None:
+        rows = [{"kind": kind, "id": i, "unit": u, "vector": v} for (i, u), v in vectors.items()]
+        self._db.run(self._db.insert_new(features), rows)
+
+    def _only(self, query: Select[*tuple[Any, ...]]) -> Select[*tuple[Any, ...]]:
+        query = query.where(TAUGHT, records.c.library == self._library)
+        return query.where(records.c.unit == self._unit) if self._unit else query

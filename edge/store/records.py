@@ -1,79 +1,95 @@
 """Results and their raw traces."""
 
 import hashlib
-from bisect import bisect
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
-import msgspec
 from msgspec.structs import replace
-from sqlalchemy import Connection, Select, delete, func, insert, select
+from sqlalchemy import ColumnElement, Select, delete, func, insert, or_, select, tuple_
 
 from edge.errors import EnoseError
-from edge.records import Result, clean_label
+from edge.records import Filter, Result
+from edge.store import index
 from edge.store.database import Database
-from edge.store.schema import documents, outbox, records, running, traces, worklist
+from edge.store.index import bodies, decode
+from edge.store.schema import former_lots, outbox, records, running, traces, worklist
 
-_decode = msgspec.json.Decoder(Result).decode
 _PAGE = 500
+_ORDER = records.c.place, records.c.sequence, records.c.seq
+_ALL = Filter()
 
 
 class Records:
     def __init__(self, db: Database) -> None:
         self._db = db
 
-    def begin(self, result: Result, trace: bytes | None = None) -> None:
-        """Note what to record if the power fails before `add`."""
-        with self._db.write() as connection:
-            row = {"id": result.id, "body": _encode(result), "trace": trace}
-            connection.execute(self._db.upsert(running, "id"), row)
-
-    def recover(self) -> list[Result]:
-        """Record the runs that were begun and never finished."""
-        return self.add((_decode(row.body), row.trace) for row in self._db.rows(select(running)))
-
     def add(self, new: Iterable[tuple[Result, bytes | None]]) -> list[Result]:
         """Store this unit's results, traces and outbox entries: all of them or none."""
-        added = []
-        with self._db.write() as connection:
-            last = connection.scalar(select(func.max(records.c.seq))) or 0
+        db, added = self._db, []
+        with db.write():
+            last = db.value(select(func.max(records.c.seq))) or 0
+            last, unit_id = max(last, int(db.get("last sequence at a hub") or 0)), db.identity
             for sequence, (draft, trace) in enumerate(new, last + 1):
                 digest = hashlib.sha256(trace).hexdigest() if trace else None
-                result = replace(draft, sequence=sequence, trace_sha256=digest)
-                self._queue(connection, result)
+                known_as = draft.known_as or draft.taught
+                result = replace(
+                    draft,
+                    sequence=sequence,
+                    trace_sha256=digest,
+                    unit_id=unit_id,
+                    known_as=known_as,
+                )
                 if trace:
                     row = {"id": result.id, "unit": result.unit, "sha256": digest, "data": trace}
-                    connection.execute(insert(traces), row)
-                connection.execute(delete(running).where(running.c.id == result.id))
+                    db.run(insert(traces), row)
+                if not result.source:
+                    db.run(delete(running).where(running.c.id == result.id))
                 if result.ticket.id and result.verdict != "invalid":  # else it is run again
-                    connection.execute(delete(worklist).where(worklist.c.id == result.ticket.id))
+                    db.run(delete(worklist).where(worklist.c.id == result.ticket.id))
                 added.append(result)
+            self.replace(added)
         return added
 
-    def revise(self, ids: Sequence[str], change: Callable[[Result], Result]) -> list[Result]:
+    def revise(self, ids: Iterable[str], change: Callable[[Result], Result]) -> list[Result]:
         """Change what people have said about some of this unit's results, and send them again."""
-        revised = []
-        with self._db.write() as connection:
-            for id in ids:
-                old = _decode(connection.execute(_bodies().where(records.c.id == id)).one().body)
+        revised, changed = [], []
+        with self._db.write():
+            unit_id = self._db.identity
+            for id in dict.fromkeys(ids):
+                (old,) = self._all(bodies().where(records.c.id == id))
                 if (result := change(old)) != old:
-                    result = replace(result, revision=old.revision + 1)
-                    self._queue(connection, result)
+                    result = replace(result, revision=old.revision + 1, unit_id=unit_id)
+                    changed.append(result)
                 revised.append(result)
+            self.replace(changed)
         return revised
 
-    def get(self, id: str, unit: str | None = None) -> Result | None:
-        body = self._db.value(_of(unit, _bodies().where(records.c.id == id)))
-        return _decode(body) if body else None
+    def replace(self, results: Sequence[Result]) -> None:
+        """Store these of this unit's as they are, and queue them for the hub."""
+        for start in range(0, len(results), _PAGE):
+            batch = results[start : start + _PAGE]
+            index.put(self._db, [(result, index.encode(result)) for result in batch], own=True)
+            entries = [
+                {"seq": r.sequence, "id": r.id, "revision": r.revision, "sent": False}
+                for r in batch
+            ]
+            self._db.run(self._db.upsert(outbox, "seq"), entries)
 
-    def find(self, prefix: str) -> Result:
+    def get(self, id: str, unit: str | None = None) -> Result | None:
+        found = self._all(bodies().where(records.c.id == id, *_conditions(Filter(unit=unit))))
+        return found[0] if found else None
+
+    def find(self, prefix: str, unit: str | None = None) -> Result:
         """The one result whose id starts with `prefix`."""
-        matching = records.c.id.startswith(prefix.lower(), autoescape=True)
-        rows = self._db.rows(_bodies().where(matching).limit(2)) if prefix else []
-        if len(rows) != 1:
-            count = "more than one result has" if rows else "no result has"
+        start = prefix.lower().replace("\0", " ")
+        matching = records.c.id.startswith(start, autoescape=True), *_conditions(Filter(unit=unit))
+        if exact := prefix.isprintable() and self.get(prefix, unit):
+            return exact
+        found = self._all(bodies().where(*matching).limit(2)) if prefix else []
+        if len(found) != 1:
+            count = "more than one result has" if found else "no result has"
             raise EnoseError(f"{count} an id that starts with {prefix!r}: see `enose results`")
-        return _decode(rows[0].body)
+        return found[0]
 
     def trace(self, id: str, unit: str) -> bytes | None:
         query = select(traces.c.data).where(traces.c.id == id, traces.c.unit == unit)
@@ -83,115 +99,86 @@ class Records:
     def trace_of(self, result: Result) -> bytes:
         if (packed := self.trace(result.id, result.unit)) is None:
             raise EnoseError(f"the trace of {result.id[:8]} is not here; a hub may hold it")
+        if result.trace_sha256 not in (None, hashlib.sha256(packed).hexdigest()):
+            raise EnoseError(f"the trace of {result.id[:8]} is damaged; a hub may hold it")
         return packed
 
+    def count(self, chosen: Filter = _ALL) -> int:
+        return int(self._db.value(select(func.count(records.c.seq)).where(*_conditions(chosen))))
+
     def page(
-        self, size: int, *, before: int | None = None, search: str = "", unit: str | None = None
+        self, size: int, chosen: Filter = _ALL, *, before: int | None = None
     ) -> list[tuple[int, Result]]:
-        """The newest results that hold every word of `search`, each with its place."""
-        chosen = _of(unit, select(records.c.seq)).order_by(records.c.seq.desc()).limit(size)
+        """The newest results, each with the mark that `before` takes for the next page."""
+        newest_first = [column.desc() for column in _ORDER]
+        keys = select(records.c.seq).where(*_conditions(chosen)).order_by(*newest_first).limit(size)
         if before is not None:
-            chosen = chosen.where(records.c.seq < before)
-        query = (
-            _bodies()
-            .where(records.c.seq.in_(_holding(search, chosen)))
-            .order_by(records.c.seq.desc())
-        )
-        return [(row.seq, _decode(row.body)) for row in self._db.rows(query)]
-
-    def select(
-        self, *, kind: str | None = None, after: int = 0, unit: str | None = None
-    ) -> list[Result]:
-        """The oldest first."""
-        query = _of(unit, _bodies()).where(records.c.seq > after).order_by(records.c.seq)
-        return self._all(query.where(records.c.kind == kind) if kind else query)
-
-    def lot(self, name: str) -> list[Result]:
-        """Every sample of it, so that nobody can pick the runs that suit them."""
-        chosen = records.c.lot == clean_label(name, "lot").casefold(), records.c.kind == "sample"
-        if not (results := self._all(_bodies().where(*chosen).order_by(records.c.seq))):
-            raise EnoseError(f"no sample of lot {name!r} is stored: see `enose results`")
-        return results
-
-    def controls_around(self, results: Sequence[Result]) -> list[Result]:
-        """The blank and the standard before each of these, and the standard after."""
-        found: dict[tuple[str, int], Result] = {}
-        for unit in {result.unit for result in results}:
-            places = [r.sequence for r in results if r.unit == unit and not r.source]
-            for kind in ("blank", "standard"):
-                # By the unit's own sequence: a hub may have received them in any order.
-                runs = [run for run in self.select(kind=kind, unit=unit) if run.outcome]
-                runs.sort(key=lambda run: run.sequence)
-                for at in (bisect(runs, place, key=lambda run: run.sequence) for place in places):
-                    near = runs[max(0, at - 1) : at + (kind == "standard")]
-                    found |= {(unit, run.sequence): run for run in near}
-        return [found[key] for key in sorted(found)]
+            keys = keys.where(tuple_(*_ORDER) < self._position(before))
+        rows = self._db.rows(bodies().where(records.c.seq.in_(keys)).order_by(*newest_first))
+        return [(row.seq, decode(row)) for row in rows]
 
     def __iter__(self) -> Iterator[Result]:
-        return self.matching("")
+        return self.matching(_ALL)
 
-    def matching(self, search: str) -> Iterator[Result]:
-        """Every result that holds each word of `search`, the oldest first."""
-        query, after = _holding(search, _bodies()).order_by(records.c.seq).limit(_PAGE), 0
-        while rows := self._db.rows(query.where(records.c.seq > after)):
-            yield from (_decode(row.body) for row in rows)
-            after = rows[-1].seq
+    def matching(self, chosen: Filter, *, after: float = 0) -> Iterator[Result]:
+        """The oldest first. `after` is a sequence number."""
+        keys = select(records.c.seq).where(*_conditions(chosen)).order_by(*_ORDER)
+        found = [
+            seq for (seq,) in self._db.rows(keys.where(records.c.seq > after) if after else keys)
+        ]
+        for start in range(0, len(found), _PAGE):
+            some = records.c.seq.in_(found[start : start + _PAGE])
+            yield from self._all(bodies().where(some).order_by(*_ORDER))
+
+    def controls(self, unit: str | None = None) -> list[Result]:
+        """The blanks and standards that are not void, the oldest first."""
+        chosen = records.c.kind.in_(["blank", "standard"]), *_conditions(Filter(unit=unit))
+        found = self._all(bodies().where(*chosen).order_by(*_ORDER))
+        return [control for control in found if not control.voided]
+
+    def of_lot(self, key: str) -> list[Result]:
+        """Every run that is or ever was in it, so that nobody can pick those that suit them."""
+        former = select(former_lots.c.id).where(former_lots.c.lot == key)
+        chosen = or_(records.c.lot == key, records.c.id.in_(former))
+        runs: dict[str, Result] = {}
+        # A hub can hold one run twice: imported on two units, or sent under two names by 0.1.0.
+        for run in self._all(bodies().where(chosen).order_by(*_ORDER)):
+            if run.ticket.kind == "sample" and run.revision >= runs.get(run.id, run).revision:
+                runs[run.id] = run
+        return list(runs.values())
+
+    def _position(self, seq: int) -> Any:
+        rows = self._db.rows(select(*_ORDER).where(records.c.seq == seq))
+        return tuple_(*(rows[0] if rows else (seq, 0, 0)))
 
     def _all(self, query: Select[*tuple[Any, ...]]) -> list[Result]:
-        return [_decode(row.body) for row in self._db.rows(query)]
-
-    def _queue(self, connection: Connection, result: Result) -> None:
-        put_results(self._db, connection, [(result, _encode(result))])
-        entry = {
-            "seq": result.sequence,
-            "id": result.id,
-            "revision": result.revision,
-            "sent": False,
-        }
-        connection.execute(self._db.upsert(outbox, "seq"), entry)
+        return [decode(row) for row in self._db.rows(query)]
 
 
-def put_results(
-    db: Database, connection: Connection, results: Sequence[tuple[Result, str]]
-) -> None:
-    """Insert results with their JSON, or replace them with later revisions."""
-    narrow, whole = [], []
-    for result, body in results:
-        key = {"id": result.id, "unit": result.unit, "revision": result.revision}
-        setup = result.setup
-        protocol = (
-            setup and f"{setup.origin} {setup.reaction_s} {setup.reaction_s and setup.duration_s}"
-        )
-        said = {"taught": result.taught, "specimen": result.specimen, "kind": result.ticket.kind}
-        said["lot"] = result.ticket.lot and result.ticket.lot.casefold()
-        narrow.append({**key, **said, "protocol": protocol, "words": _words(result)})
-        whole.append({**key, "body": body})
-    connection.execute(db.upsert(records, "id", "unit", only_newer=True), narrow)
-    connection.execute(db.upsert(documents, "id", "unit", only_newer=True), whole)
+def lots_of(chosen: Filter) -> Select[*tuple[Any, ...]]:
+    return select(records.c.lot).where(*_conditions(chosen))
 
 
-def _words(result: Result) -> str:
-    said = [result.label, result.taught, result.specimen, result.source[:100], result.outcome]
-    said += [result.ticket.kind, result.ticket.sample, result.ticket.lot, result.ticket.operator]
-    words = " ".join(
-        filter(None, [result.id, result.unit, result.verdict, result.time[:10], *said])
-    )
-    return words.casefold().replace("\0", " ")  # PostgreSQL's text cannot hold NUL
+def _conditions(chosen: Filter) -> Iterator[ColumnElement[bool]]:
+    for word in _plain(chosen.search).split()[:10]:
+        yield records.c.words.contains(word, autoescape=True)
+    if chosen.lot:
+        yield records.c.lot == _plain(chosen.lot)
+    if chosen.library:
+        yield records.c.library == _plain(chosen.library)
+    if chosen.unit:
+        yield records.c.unit == chosen.unit.replace("\0", " ")
+    if chosen.since:
+        yield records.c.day >= chosen.since.isoformat()
+    if chosen.until:
+        yield records.c.day <= chosen.until.isoformat()
+    if outcome := _plain(chosen.outcome or ""):
+        yield or_(records.c.outcome == outcome, records.c.verdict == outcome)
+    if chosen.kind:
+        yield records.c.kind == chosen.kind
+    if chosen.doubt:
+        yield records.c.in_doubt.is_(True)
 
 
-def _encode(result: Result) -> str:
-    return msgspec.json.encode(result).decode()
-
-
-def _bodies() -> Select[*tuple[Any, ...]]:
-    same = (documents.c.id == records.c.id) & (documents.c.unit == records.c.unit)
-    return select(documents.c.body, records.c.seq).join_from(records, documents, same)
-
-
-def _of(unit: str | None, query: Select[*tuple[Any, ...]]) -> Select[*tuple[Any, ...]]:
-    return query if unit is None else query.where(records.c.unit == unit)
-
-
-def _holding(search: str, query: Select[*tuple[Any, ...]]) -> Select[*tuple[Any, ...]]:
-    words = search.casefold().replace("\0", " ").split()[:10]
-    return query.where(*(records.c.words.contains(word, autoescape=True) for word in words))
+def _plain(typed: str) -> str:
+    return " ".join(typed.casefold().replace("\0", " ").split())

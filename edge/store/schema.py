@@ -8,13 +8,15 @@ from sqlalchemy import (
     Integer,
     LargeBinary,
     MetaData,
+    String,
     Table,
     Text,
     UniqueConstraint,
     text,
 )
 
-FORMAT = 1
+FORMAT = 2  # a store stays at 1, which release 0.1.0 can open, until a newer feature is used
+REVISION = "0002"  # the last migration
 metadata = MetaData()
 
 
@@ -22,10 +24,16 @@ def _key(*names: str) -> list[Column[str]]:
     return [Column(name, Text, primary_key=True) for name in names]
 
 
+alembic_version = Table(
+    "alembic_version", metadata, Column("version_num", String(32), primary_key=True)
+)
 meta = Table("meta", metadata, *_key("key"), Column("value", Text, nullable=False))
 
 # The few records that bear on a library, among a year's worth that do not.
 CURATED = text("(taught IS NOT NULL OR revision > 0)")
+TAUGHT = text("taught IS NOT NULL")
+# Rows that an earlier release wrote, without the columns that it does not know.
+UNINDEXED = text("(indexed IS NULL OR indexed <> revision)")
 # Narrow, so that a search reads little. The whole result is in `documents`.
 records = Table(
     "records",
@@ -40,7 +48,28 @@ records = Table(
     Column("kind", Text, index=True),
     Column("lot", Text, index=True),
     Column("words", Text, nullable=False),
+    Column("library", Text, nullable=False, server_default="default"),
+    Column("sequence", Integer),
+    Column("place", Integer),  # with `sequence`, an order that keeps each unit's own
+    Column("day", Text),
+    Column("verdict", Text),
+    Column("outcome", Text),
+    Column("in_doubt", Boolean),
+    Column("trace_sha256", Text),
+    Column("checksum", Integer),
+    Column("indexed", Integer),  # the revision that those were taken from
     UniqueConstraint("id", "unit"),
+    Index("records_in_order", "place", "sequence"),
+    Index("records_in_sequence", "unit", "sequence"),
+    Index(
+        "records_taught",
+        "library",
+        "unit",
+        "checksum",
+        sqlite_where=TAUGHT,
+        postgresql_where=TAUGHT,
+    ),
+    Index("records_unindexed", "seq", sqlite_where=UNINDEXED, postgresql_where=UNINDEXED),
     Index("records_by_unit", "unit", "seq"),
     Index(
         "records_curated",
@@ -64,6 +93,29 @@ traces = Table(
     *_key("id", "unit"),
     Column("sha256", Text, nullable=False),
     Column("data", LargeBinary, nullable=False),
+)
+former_lots = Table("former_lots", metadata, *_key("lot", "id", "unit"))
+lots = Table(
+    "lots",
+    metadata,
+    *_key("lot"),
+    Column("stale", Boolean, nullable=False, index=True),
+    Column("outcome", Text),
+    Column("place", Integer, index=True),
+    Column("body", Text),
+)
+# Lots and journal entries, as a unit sends them and a hub receives them.
+notices = Table(
+    "notices",
+    metadata,
+    Column("seq", Integer, primary_key=True),
+    Column("kind", Text, nullable=False),
+    Column("key", Text, nullable=False),
+    Column("unit", Text, nullable=False),
+    Column("body", Text, nullable=False),
+    Column("checksum", Integer, nullable=False),
+    Column("state", Text, nullable=False, index=True),  # new, sent or stored
+    UniqueConstraint("kind", "key", "unit"),
 )
 # A cache: traces are the truth.
 features = Table(
@@ -94,6 +146,17 @@ running = Table(
     *_key("id"),
     Column("body", Text, nullable=False),
     Column("trace", LargeBinary),
+    Column("finished", Boolean),  # it ran to its end, and waits only to be judged
+)
+libraries = Table(
+    "libraries",
+    metadata,
+    *_key("key"),
+    Column("settings", Text, nullable=False),
+    Column("current", Boolean, nullable=False, default=False),
+    Column("drift", Text),
+    Column("drifted", Boolean, nullable=False, default=False),
+    Column("forgotten", Text),
 )
 worklist = Table(
     "worklist",
@@ -112,6 +175,14 @@ outbox = Table(
 )
 
 # Used by a hub.
+identities = Table(
+    "identities",
+    metadata,
+    *_key("unit_id"),
+    Column("unit", Text, nullable=False, unique=True),  # what the other tables call it
+    Column("name", Text, nullable=False),  # what it calls itself
+    Column("namings", Integer, nullable=False),
+)
 parts = Table(
     "parts",
     metadata,
@@ -128,4 +199,5 @@ rejects = Table(
     Column("topic", Text, nullable=False),
     Column("reason", Text, nullable=False),
     Column("payload", LargeBinary, nullable=False),
+    Column("time", Text),
 )

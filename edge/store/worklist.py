@@ -3,40 +3,31 @@
 from collections.abc import Sequence
 
 import msgspec
-from msgspec.structs import replace
 from sqlalchemy import delete, func, insert, select
 
-from edge.errors import EnoseError
-from edge.records import RunDetails, new_id
+from edge.records import RunDetails
 from edge.store.database import Database
+from edge.store.index import encode
 from edge.store.schema import worklist
 
 
 class Worklist:
+    """An entry leaves the list when a valid result that carries its id is stored."""
+
     def __init__(self, db: Database) -> None:
         self._db = db
 
     def __len__(self) -> int:
         return int(self._db.value(select(func.count()).select_from(worklist)))
 
-    def first(self, count: int) -> list[RunDetails]:
+    def entries(self, count: int | None = None) -> list[RunDetails]:
         rows = self._db.rows(select(worklist.c.body).order_by(worklist.c.seq).limit(count))
         return [msgspec.json.decode(row.body, type=RunDetails) for row in rows]
 
-    def extend(self, tickets: Sequence[RunDetails]) -> None:
-        """A ticket leaves the list when a valid result that carries it is stored."""
-        for ticket in tickets:
-            if ticket.kind == "training" and not ticket.expected:
-                raise EnoseError("a training run needs `expected`, the label to learn")
-        tickets = [replace(ticket, id=new_id()) for ticket in tickets]
-        rows = [
-            {"id": ticket.id, "body": msgspec.json.encode(ticket).decode()} for ticket in tickets
-        ]
-        if rows:
-            with self._db.write() as connection:
-                connection.execute(insert(worklist), rows)
+    def extend(self, entries: Sequence[RunDetails]) -> None:
+        self._db.run(insert(worklist), [{"id": e.id, "body": encode(e)} for e in entries])
 
-    def drop(self, count: int) -> None:
-        first = select(worklist.c.seq).order_by(worklist.c.seq).limit(count)
-        with self._db.write() as connection:
-            connection.execute(delete(worklist).where(worklist.c.seq.in_(first)))
+    def replace(self, entries: Sequence[RunDetails]) -> None:
+        with self._db.write():
+            self._db.run(delete(worklist))
+            self.extend(entries)

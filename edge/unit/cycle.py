@@ -28,6 +28,7 @@ class Run:
 
     frames: list[Frame] = field(default_factory=list)
     abort: threading.Event = field(default_factory=threading.Event)
+    config: Config | None = None  # its library's, in place of the unit's own
     without: tuple[int, ...] = ()  # sensors that are not to be believed
     failure: str = ""
     weather: Weather | None = None
@@ -57,7 +58,8 @@ class Cycle:
             self._rest()
 
     def measure(self, run: Run) -> None:
-        protocol = self._config.protocol
+        config = run.config or self._config
+        protocol = config.protocol
         if protocol.injection == "pump":
             inject_s, inject_air, cue = protocol.pump_s, Air.SAMPLE, Signal.BUSY
         else:
@@ -74,7 +76,7 @@ class Cycle:
                 (Phase.PURGE, protocol.purge_s, Air.CLEAN, Signal.BUSY),
             ):
                 if phase is Phase.PURGE:
-                    late_s = min(self._lateness_s(run), seconds)
+                    late_s = min(_lateness_s(run, config), seconds)
                     self._record(run, end_s := end_s + late_s)
                     seconds -= late_s
                 if seconds:
@@ -94,16 +96,6 @@ class Cycle:
             self.has_read = True
         finally:
             self._rig.sampler.stop()
-
-    def _lateness_s(self, run: Run) -> float:
-        """A late sample gets its whole reaction, and the recorded purge is that much shorter."""
-        setup, trace = replace(self._config.setup(), without=run.without), run.trace()
-        as_published = "paper" in (self._config.method.name, self._config.protocol.preset)
-        if as_published or setup.injection == "pump" or not trace:
-            return 0.0
-        if checks.unusable(trace, setup):  # the checks will say why
-            return 0.0
-        return min(max(onset_s(trace, setup) - setup.baseline_s, 0.0), allowance_s(setup))
 
     def _enter(self, phase: Phase, seconds: float, air: Air, signal: Signal) -> None:
         self._rig.flow.set(air)
@@ -154,3 +146,13 @@ class Cycle:
             self._rig.flow.set(Air.STILL)
         finally:
             self._rig.sampler.stop()
+
+
+def _lateness_s(run: Run, config: Config) -> float:
+    """A late sample gets its whole reaction, and the recorded purge is that much shorter."""
+    setup, trace = replace(config.setup(), without=run.without), run.trace()
+    if not (config.method.traits.timed and config.protocol.adapts) or setup.injection == "pump":
+        return 0.0
+    if not trace or checks.unusable(trace, setup):  # the checks will say why
+        return 0.0
+    return min(max(onset_s(trace, setup) - setup.baseline_s, 0.0), allowance_s(setup))

@@ -1,9 +1,10 @@
-"""One measurement as the service sees it: from an accepted command to a result."""
+"""One measurement as the service sees it: from an accepted command until the rig has finished."""
 
 from msgspec.structs import asdict, replace
 
-from edge.library import Analyst
-from edge.library.controls import Controls
+from edge.errors import EnoseError
+from edge.lab.lab import Lab
+from edge.lab.planning import checked
 from edge.provenance import stamp
 from edge.records import (
     Assessment,
@@ -13,67 +14,57 @@ from edge.records import (
     Provisional,
     Result,
     RunDetails,
-    Setup,
     Verdict,
     new_id,
 )
+from edge.store.running import Measurement
 from edge.traces.onset import onset_s
 from edge.unit.cycle import Run
 from hal import Signal
 
 INTERRUPTED = "interrupted: the unit lost power or was stopped"
 _LIVE_READINGS = 200  # in one message
-Record = tuple[Result, bytes | None]
 
 
 class Job:
-    def __init__(
-        self, order: Command, unit: str, setup: Setup, analyst: Analyst, controls: Controls
-    ) -> None:
-        self._unit, self._analyst, self._controls = unit, analyst, controls
-        self._setup, self._ticket = analyst.current(setup), order.ticket or RunDetails()
-        self.id, self.run = new_id(), Run(without=self._setup.without)
-        if order.action == "teach":
-            self._ticket = replace(self._ticket, kind="training", expected=order.label)
-        self._specimen = order.specimen or self._ticket.lot
-        self._label = None
-        if self._ticket.kind == "training":
-            self._label = analyst.admit(self._ticket.expected or "", setup)
-        self._looks_s = analyst.looks_s(setup) if self._ticket.kind == "sample" else []
+    def __init__(self, order: Command, lab: Lab, *, simulated: bool) -> None:
+        self.id, self._lab, self._unit = new_id(), lab, lab.home.unit
+        self.details = _details(order, lab)
+        library = lab.library(self.details.library_of)
+        # Controls belong to the unit, so that they stay comparable whichever library is in use.
+        config = lab.home.config if self.details.kind in ("blank", "standard") else library.config
+        self.setup = library.as_used(config.setup(simulated=simulated))
+        if self.details.kind == "training" and (refusal := library.refusal(self.setup)):
+            raise EnoseError(refusal)
+        self.run = Run(config=config, without=library.without)
+        self._specimen = order.specimen or self.details.lot
+        self._looks_s: list[float] = []
         self._streamed = 0
-        self.teaching = self._label is not None
 
     def abort(self, reason: str) -> None:
         self.run.failure = reason
         self.run.abort.set()
 
-    def checkpoint(self) -> Record:
-        """What stands as the record if the power fails now."""
-        trace = self.run.trace()
-        return self._result(self._invalid(INTERRUPTED)), trace.pack() if trace else None
+    def prepare(self) -> None:
+        """During the wash, do whatever would otherwise delay the verdict."""
+        is_sample = self.details.kind == "sample"
+        with self._lab.judging:
+            assessor = self._lab.assessor(self._lab.library(self.details.library_of))
+            assessor.prepare(self.setup, teaching=not is_sample)
+            self._looks_s = assessor.looks_s(self.setup) if is_sample else []
 
-    def conclude(self) -> Record:
-        trace, analyst = self.run.trace(), self._analyst
-        if self.run.failure or trace is None:
-            return self._result(self._invalid(self.run.failure)), trace.pack() if trace else None
-        setup = self._setup = analyst.current(self._setup)
-        if self._ticket.kind != "blank":
-            watch = self._ticket.kind == "sample"  # a class that is being taught may be new
-            assessment = analyst.assess(
-                trace, setup, watch=watch, specimen=self._specimen, teaching=self.teaching
-            )
-        elif problem := analyst.problem(trace, setup, blank=True):
-            assessment = self._invalid(problem)
-        else:
-            assessment = analyst.library(setup).declined(Verdict.UNCLASSIFIED, "it is a blank")
-        if self._label and assessment.drift:
-            analyst.guarantee.learn(self.id, assessment, self._label)
-        return self._controls.judge(self._result(assessment), trace), trace.pack()
+    def measurement(self, *, ended: bool = False) -> Measurement:
+        """As it stands. Until it is judged, its record says that it was interrupted."""
+        trace, weather = self.run.trace(), self.run.weather._asdict() if self.run.weather else {}
+        invalid = Assessment(verdict=Verdict.INVALID, reason=self.run.failure or INTERRUPTED)
+        said = {"ticket": self.details, "specimen": self._specimen, **weather}
+        draft = stamp(invalid, self.id, self._unit, self.setup, **said)
+        return Measurement(draft, trace.pack() if trace else None, ended and not self.run.failure)
 
     def live(self, phase: Phase, remaining_s: float) -> Live:
         frames = self.run.frames[self._streamed :]
         self._streamed += len(frames)
-        frames = frames[:: 1 + len(frames) * len(self._setup.sensors) // _LIVE_READINGS]
+        frames = frames[:: 1 + len(frames) * len(self.setup.sensors) // _LIVE_READINGS]
         return Live(
             id=self.id,
             phase=phase,
@@ -84,32 +75,35 @@ class Job:
 
     def look(self) -> Provisional | None:
         """A provisional verdict, if one has fallen due. It never changes the final one."""
-        frames = self.run.frames
-        elapsed_s = frames[-1].time_s - frames[0].time_s - self._setup.baseline_s if frames else 0
+        frames, setup = self.run.frames, self.setup
+        elapsed_s = frames[-1].time_s - frames[0].time_s - setup.baseline_s if frames else 0
         if not (self._looks_s and self._looks_s[0] <= elapsed_s and (trace := self.run.trace())):
             return None
-        setup = self._analyst.current(self._setup)
-        if self._analyst.problem(trace, setup):  # perhaps only because the hand is late
-            return None
-        elapsed_s = trace.time_s[-1] - onset_s(trace, setup)
-        if not (due := [look_s for look_s in self._looks_s if look_s <= elapsed_s]):
-            return None
-        del self._looks_s[: len(due)]
-        if not (assessment := self._analyst.assess_early(trace, setup, due[-1])):
-            return None
+        with self._lab.judging:
+            assessor = self._lab.assessor(self._lab.library(self.details.library_of))
+            setup = assessor.library.as_used(setup)
+            if assessor.problem(trace, setup):  # perhaps only because the hand is late
+                return None
+            elapsed_s = trace.time_s[-1] - onset_s(trace, setup)
+            if not (due := [look_s for look_s in self._looks_s if look_s <= elapsed_s]):
+                return None
+            del self._looks_s[: len(due)]
+            if not (assessment := assessor.assess_early(trace, setup, due[-1])):
+                return None
         self.run.hint = Signal.LIKELY if assessment.verdict is Verdict.IDENTIFIED else Signal.UNSURE
         return Provisional(**asdict(assessment), id=self.id, after_s=due[-1])
 
-    def _invalid(self, reason: str) -> Assessment:
-        return self._analyst.library(self._setup).declined(Verdict.INVALID, reason)
 
-    def _result(self, assessment: Assessment) -> Result:
-        valid = assessment.verdict is not Verdict.INVALID and not self._analyst.refusal(self._setup)
-        said = {"taught": self._label if valid else None, "specimen": self._specimen}
-        weather = self.run.weather._asdict() if self.run.weather else {}
-        return stamp(
-            assessment, self.id, self._unit, self._setup, ticket=self._ticket, **said, **weather
-        )
+def _details(order: Command, lab: Lab) -> RunDetails:
+    """A measurement of which nothing is said is the worklist's next."""
+    waiting = lab.store.worklist.entries(1)
+    if order.action == "measure" and waiting and not (order.ticket or order.library):
+        return waiting[0]
+    details = order.ticket or RunDetails()
+    details = replace(details, library=details.library or order.library)
+    if order.action == "teach":
+        details = replace(details, kind="training", expected=order.label)
+    return checked(lab.catalogue(), [details], confirmed=order.confirm)[0]
 
 
 def signal_for(result: Result) -> Signal:

@@ -6,7 +6,6 @@ import socket
 import time
 from collections.abc import Iterable
 from contextlib import suppress
-from pathlib import Path
 
 from edge.store import Store
 
@@ -20,16 +19,6 @@ def beat(state: str, working: Iterable[str]) -> None:
         with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as out, suppress(OSError):
             out.setblocking(False)
             out.sendto(message.encode(), "\0" + address[1:] if address[0] == "@" else address)
-
-
-def update_outcome() -> str:
-    path = os.environ.get("ENOSE_UPDATE_STATE")
-    return str(json.loads(Path(path).read_text())["outcome"]) if path else ""
-
-
-def request_update(store: Store) -> None:
-    """systemd watches this file. The updater trusts only signatures, so anyone may ask."""
-    Path(store.db.name).with_name("update-now").write_text("")
 
 
 def note_warm(store: Store) -> None:

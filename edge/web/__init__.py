@@ -9,24 +9,21 @@ from waitress.server import create_server
 from werkzeug.exceptions import HTTPException
 
 from edge import reports
-from edge.config import Config
 from edge.errors import EnoseError
+from edge.lab.lab import Lab
 from edge.link.live import LiveRuns
-from edge.store import Store
 from edge.web import downloads, guard, orders, views
 from edge.web.site import Site
 
 HUB_PORT, UNIT_PORT = 8080, 8081
 
 
-def create_app(
-    store: Store, config: Config, live_runs: LiveRuns, own_unit: str | None = None
-) -> Flask:
-    app, site = Flask(__name__), Site(store, config, live_runs, own_unit)
+def create_app(lab: Lab, live_runs: LiveRuns) -> Flask:
+    app, site = Flask(__name__), Site(lab, live_runs)
     app.jinja_options = {"trim_blocks": True, "lstrip_blocks": True}
     app.jinja_env.loader = ChoiceLoader([PackageLoader(__name__), reports.TEMPLATES])
-    app.jinja_env.globals["own_unit"] = own_unit
-    guard.install(app, config.page)
+    app.jinja_env.globals["own_unit"] = site.own_unit
+    guard.install(app, lab.home.config.page)
     for part in (views, orders, downloads):
         part.install(app, site)
 
@@ -45,12 +42,15 @@ def create_app(
     return app
 
 
-def serve(store: Store, config: Config, live_runs: LiveRuns, own_unit: str | None = None) -> str:
+def serve(lab: Lab, live_runs: LiveRuns) -> str:
     """Serve on background threads until the process ends. Returns the page's address."""
-    app, host = create_app(store, config, live_runs, own_unit), config.page.host
-    port = config.page.port
+    app, host, port = (
+        create_app(lab, live_runs),
+        lab.home.config.page.host,
+        lab.home.config.page.port,
+    )
     if port is None:
-        port = UNIT_PORT if own_unit else HUB_PORT
+        port = HUB_PORT if lab.is_hub else UNIT_PORT
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     listener = socket.create_server((host, port), family=family)
     server = create_server(app, sockets=[listener], max_request_body_size=65_536)

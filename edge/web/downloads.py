@@ -4,9 +4,9 @@ from typing import Any
 
 from flask import Flask, Response, abort, redirect, request, url_for
 
-from edge import reports
 from edge.errors import EnoseError
 from edge.files import export
+from edge.records import Filter
 from edge.traces import Trace
 from edge.web.site import Site
 
@@ -21,16 +21,16 @@ def install(app: Flask, site: Site) -> None:
 
     @app.get("/results/<unit>/<id>/report")
     def result_report(unit: str, id: str) -> Response:
-        return _report(reports.of_result(site.store, site.result(unit, id)))
+        return _report(site.lab.result_report(site.result(unit, id)))
 
     @app.get("/lot")
     def lot_report() -> Response:
-        return _report(reports.of_lot(site.store, request.args.get("name", ""), site.method))
+        return _report(site.lab.lot_report(request.args.get("name", "")))
 
     @app.get("/units/<unit>/library/report")
     def library_report(unit: str) -> Any:
-        if isinstance(survey := site.surveys.get(site.whose(unit)), reports.Survey):
-            return _report(reports.of_library(unit, survey))
+        if isinstance(survey := site.surveys.get(library := site.library(unit)), dict):
+            return _report(site.lab.library_report(library, survey))
         return redirect(url_for("library", unit=unit))
 
     @app.get("/results/<unit>/<id>/trace.csv")
@@ -42,12 +42,12 @@ def install(app: Flask, site: Site) -> None:
     @app.get("/results.csv")
     def results_csv() -> Response:
         unit = site.whose(request.args.get("unit"))
-        rows = records.page(_MOST_ROWS + 1, search=request.args.get("q", ""), unit=unit)
+        rows = records.page(_MOST_ROWS + 1, Filter(search=request.args.get("q", ""), unit=unit))
         if len(rows) > _MOST_ROWS:
             raise EnoseError(
                 f"Over {_MOST_ROWS} match: narrow the search, or use `enose export results`."
             )
-        return _csv("results", export.results_csv([result for _, result in reversed(rows)]))
+        return _csv("results", site.lab.results_csv([result for _, result in reversed(rows)]))
 
 
 def _report(html: str) -> Response:

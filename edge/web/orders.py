@@ -1,15 +1,11 @@
 """Forms become the same commands that the button and MQTT give."""
 
-import time
 from typing import Any, get_args
 
 from flask import Flask, abort, redirect, request, url_for
 
-from edge.records import Action, Kind, RunDetails, clean_label, command, sensor_numbers
+from edge.records import Action, Kind, RunDetails, clean_label, sensor_numbers
 from edge.web.site import Site
-
-_REPLY_WAIT_S = 1.0
-_PATIENT_S = 366 * 86_400.0  # for what starts no pump, since a unit may be offline for weeks
 
 
 def install(app: Flask, site: Site) -> None:
@@ -23,7 +19,7 @@ def install(app: Flask, site: Site) -> None:
                 sent = _issue(site, unit, "teach", label=_label(), **_given("specimen"))
             case "queue" if request.form.get("kind") in get_args(Kind):
                 ticket = RunDetails(**_given("kind", "sample", "lot", "operator", "expected"))
-                sent = _issue(site, unit, "queue", ticket=ticket, valid_s=_PATIENT_S)
+                sent = _issue(site, unit, "queue", ticket=ticket)
             case "sensors":
                 without = sensor_numbers(request.form.get("without", ""))
                 sent = _issue(site, unit, "sensors", without=without, **_author())
@@ -35,19 +31,13 @@ def install(app: Flask, site: Site) -> None:
     def label(unit: str, id: str) -> Any:
         site.result(unit, id)
         said = {"result": id, "label": _label(), **_given("specimen"), **_author()}
-        sent = _issue(site, site.own_unit or unit, "label", valid_s=_PATIENT_S, **said)
+        sent = _issue(site, site.own_unit or unit, "label", **said)
         return redirect(url_for("result", unit=unit, id=id, sent=sent), 303)
 
 
-def _issue(site: Site, unit: str, action: Action, **details: Any) -> str:
-    order, deadline = command(action, **details), time.monotonic() + _REPLY_WAIT_S
-    site.store.commands.issue(unit, order)
-    status = site.store.fleet.statuses(unit).get(unit)
-    while status and status.state != "offline" and time.monotonic() < deadline:
-        if site.store.commands.reply(unit, order.id):
-            break
-        time.sleep(0.02)
-    return order.id
+def _issue(site: Site, unit: str, action: Action, **details: Any) -> str | None:
+    """The id of a command that is still waiting, if any."""
+    return site.lab.do(action, unit, **details).waiting
 
 
 def _label() -> str:

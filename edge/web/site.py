@@ -1,26 +1,24 @@
 """What every view looks things up in."""
 
-from flask import abort
+from flask import abort, request
 from msgspec import ValidationError, convert
 
-from edge.config import Config
+from edge.lab.lab import Lab
+from edge.library import Library
 from edge.link.live import LiveRuns
 from edge.records import Name, Phase, Result, Status
-from edge.store import Store
 from edge.web.surveys import Surveys
 
 
 class Site:
-    def __init__(
-        self, store: Store, config: Config, live_runs: LiveRuns, own_unit: str | None
-    ) -> None:
-        self.store, self.method, self.live_runs, self.own_unit = (
-            store,
-            config.method,
-            live_runs,
-            own_unit,
-        )
-        self.surveys = Surveys(store, config.method)
+    def __init__(self, lab: Lab, live_runs: LiveRuns) -> None:
+        self.lab, self.store, self.live_runs = lab, lab.store, live_runs
+        self.own_unit = None if lab.is_hub else lab.home.unit
+        self.surveys = Surveys(lab)
+
+    def library(self, unit: str) -> Library:
+        self.status(unit)
+        return self.lab.library(request.args.get("library"), unit)
 
     def whose(self, unit: str | None) -> str | None:
         """A unit's own store holds only its records, some perhaps under an earlier name."""

@@ -4,8 +4,8 @@ from typing import Any
 
 from flask import Flask, render_template, request, url_for
 
-from edge import reports
-from edge.qc.controls import by_standard
+from edge.qc.controls import control_limits, deviations
+from edge.records import Filter, Result
 from edge.reports import charts
 from edge.web.site import Site, checked
 
@@ -20,7 +20,7 @@ def install(app: Flask, site: Site) -> None:
         if site.own_unit:
             return unit(site.own_unit)
         return render_template(
-            "units.html", statuses=store.fleet.statuses(), rejects=store.fleet.rejects(10)
+            "units.html", statuses=store.fleet.statuses(), rejects=store.intake.rejects(10)
         )
 
     @app.get("/units/<unit>")
@@ -34,24 +34,29 @@ def install(app: Flask, site: Site) -> None:
 
     @app.get("/units/<unit>/library")
     def library(unit: str) -> str:
-        counts, survey = store.library.counts(site.whose(unit)), site.surveys.get(site.whose(unit))
+        chosen = site.library(unit)
+        counts, survey = chosen.members.counts(), site.surveys.get(chosen)
         return render_template("library.html", unit=unit, counts=counts, survey=survey)
 
     @app.get("/units/<unit>/controls")
     def controls(unit: str) -> str:
-        blanks, standards = (
-            store.records.select(kind=kind, unit=site.whose(unit)) for kind in ("blank", "standard")
+        site.status(unit)
+        charted = [(runs, _control_chart(runs)) for runs in site.lab.standards(unit).values()]
+        blanks = [
+            r for r in reversed(site.lab.controls(unit)) if r.outcome and r.ticket.kind == "blank"
+        ]
+        return render_template(
+            "controls.html", unit=unit, standards=charted[::-1], blanks=blanks[:10]
         )
-        charted = [(runs, charts.control(runs)) for runs in by_standard(standards).values()]
-        blanks = [run for run in reversed(blanks) if run.outcome][:10]
-        return render_template("controls.html", unit=unit, standards=charted[::-1], blanks=blanks)
 
     @app.get("/results")
     def results() -> str:
         search, unit = request.args.get("q", ""), request.args.get("unit") or None
         before = request.args.get("before", type=int)
         before = None if before is None else max(0, min(before, 2**31 - 1))
-        rows = store.records.page(_PAGE + 1, before=before, search=search, unit=site.whose(unit))
+        rows = store.records.page(
+            _PAGE + 1, Filter(search=search, unit=site.whose(unit)), before=before
+        )
         older = (
             url_for("results", q=search, unit=unit, before=rows[-2][0]) if rows[_PAGE:] else None
         )
@@ -64,15 +69,21 @@ def install(app: Flask, site: Site) -> None:
         waiting = [order.label for _, order in store.commands.waiting(unit) if order.result == id]
         details = {
             "result": result,
-            "chart": reports.trace_chart(store, result),
+            "chart": site.lab.trace_chart(result),
             "waiting": waiting,
         }
         return render_template("result.html", **details, **_forms(site, unit))
 
 
+def _control_chart(runs: list[Result]) -> charts.Chart | None:
+    if not ((limits := control_limits(runs)) and (setup := runs[0].setup)):
+        return None
+    return charts.control([deviations(run, limits) for run in runs], setup)
+
+
 def _now(site: Site, unit: str) -> dict[str, Any]:
     status, live = site.status(unit), site.live_runs.get(unit)
-    recent = [result for _, result in site.store.records.page(5, unit=site.whose(unit))]
+    recent = [result for _, result in site.store.records.page(5, Filter(unit=site.whose(unit)))]
     chart = charts.live(live) if live else None
     running = {"live": live, "chart": chart, "provisional": site.live_runs.provisional(unit)}
     return {"unit": unit, "status": status, "results": recent, **running}
@@ -80,5 +91,5 @@ def _now(site: Site, unit: str) -> dict[str, Any]:
 
 def _forms(site: Site, unit: str) -> dict[str, Any]:
     sent = request.args.get("sent")
-    reply = site.store.commands.reply(unit, checked(sent)) if sent else None
-    return {"sent": sent, "reply": reply, "labels": site.store.library.counts(site.whose(unit))}
+    reply = site.store.commands.reply(checked(sent)) if sent else None
+    return {"sent": sent, "reply": reply, "labels": site.lab.library(None, unit).members.counts()}

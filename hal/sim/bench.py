@@ -49,7 +49,7 @@ class Bench:
         self.buses: list[EmulatedBus] = []
         self.daq: EmulatedDaq | None = None
         self._rng = np.random.default_rng(seed)
-        self._by_syringe, self._playback = by_syringe, playback
+        self.by_syringe, self._playback = by_syringe, playback
         self._button = self.pins.pin(wiring["button"])
         self._loads = [self.pins.pin(wiring[n]) for n in ("inlet_pump", "outlet_pump", "valve")]
         self.chamber = Chamber(sensors, self.air, circuit_v, self._rng)
@@ -97,7 +97,7 @@ class Bench:
             pin.clear_states()  # a mock pin would remember every change for ever
         if self._playback:
             self._playback.watch(signal)
-        elif signal is (Signal.INJECT if self._by_syringe else Signal.PREPARE):
+        elif signal is (Signal.INJECT if self.by_syringe else Signal.PREPARE):
             self._offer()
         if self.presses and signal not in (*MEASURING, Signal.WARMING, Signal.FAULT):
             self.presses -= 1
@@ -105,7 +105,7 @@ class Bench:
 
     def _offer(self) -> None:
         sample = self.chamber.sample(self.odour or str(self._rng.choice(GINSENGS)), self.drum)
-        if not self._by_syringe:
+        if not self.by_syringe:
             self.chamber.connect(sample)
             return
         late_s = _USUALLY_LATE_S * self._rng.lognormal(0, 0.5)

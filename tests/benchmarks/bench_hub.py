@@ -89,6 +89,7 @@ def test_pages(hub_home, mosquitto, measurement, spawn, count):
             replace(
                 template,
                 id=f"r{n}",
+                sequence=n,
                 unit=f"unit-{n % 1000 if n % 2 else 0}",
                 label=f"ginseng-{n % 9}",
             )
@@ -99,7 +100,8 @@ def test_pages(hub_home, mosquitto, measurement, spawn, count):
             messages.Part(r.unit, r.id, r.trace_sha256, len(packed), 0, packed)
             for r in results[:20]
         ]
-        store.fleet.take([(r, messages.encode(r).decode()) for r in results], parts)
+        store.intake.take_results([(r, messages.encode(r).decode()) for r in results])
+        store.intake.take_parts(parts)
     options = "--broker", mosquitto.url, "--port", port
     spawn(*ENOSE, "hub", *options, home=hub_home.path, stderr=subprocess.DEVNULL)
     eventually(lambda: answers(port))

@@ -24,7 +24,7 @@ from tests.support import ENOSE, QUICK_TOML, SIM, enose, eventually, serving
 def test_start_up_and_memory(home, store, mosquitto, spawn, count):
     (home / "enose.toml").write_text("" if count == 315 else QUICK_TOML)  # to save disk
     stock.fill(store, config.load(home / "enose.toml").setup(simulated=True), count)
-    port, floor = free_port(), script("import edge.library")
+    port, floor = free_port(), script("import edge.library.assessor")
     for _ in range(2):  # the first fills the caches
         began, options = time.perf_counter(), ["--port", port, "--broker", mosquitto.url]
         service = spawn(*ENOSE, "run", *SIM, *options, stderr=subprocess.PIPE)
@@ -43,7 +43,7 @@ def test_from_the_last_sample_to_a_subscriber(store, mosquitto, count):
     mosquitto.restart("set_tcp_nodelay true")
     settings = config.parse({"rig": {"backend": "nidaq"}})
     stock.fill(store, settings.setup(simulated=True), count)
-    store.outbox.settle([], store.outbox.oldest(10**6, sent=False))
+    store.outbox.settle([], [(*entry, None) for entry in store.outbox.oldest(10**6, sent=False)])
     with (
         # Flat out, the work of the wash and the early looks would pile up behind the last sample.
         serving(store, settings, speed=100) as (service, _, _),

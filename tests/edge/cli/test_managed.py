@@ -10,9 +10,9 @@ import pytest
 from gpiozero.pins.mock import MockFactory
 from msgspec.structs import replace
 
-from edge.files.archive import write_library
+from edge.files.archive import Contents, write_library
 from edge.lab import rig
-from edge.records import command
+from edge.records import LibrarySettings, command
 from tests.support import ENOSE, QUICK_TOML, enose, eventually, record, serving
 
 
@@ -80,6 +80,7 @@ def test_a_fleet_library_replaces_its_earlier_self_and_keeps_the_unit_s_own(home
     def send(*samples):
         write_library(
             tmp_path / "l.zip",
+            Contents(len(samples), LibrarySettings(name="default")),
             [(replace(r, trace_sha256=sha256(t).hexdigest()), t) for r, t in samples],
         )
         return "adopt", "--library", tmp_path / "l.zip"

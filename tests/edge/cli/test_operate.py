@@ -8,7 +8,7 @@ import time
 
 import pytest
 
-from edge.library import Analyst
+from edge.library.assessor import Assessor
 from tests.support import ENOSE, QUICK_TOML, SIM, enose, eventually
 
 
@@ -87,7 +87,7 @@ def test_quick_commands_load_no_numerics(command):
 
 
 def test_no_command_expires_merely_because_the_machine_is_slow(monkeypatch):
-    wall, lost_s, prepare = time.time, [0], Analyst.prepare
+    wall, lost_s, prepare = time.time, [0], Assessor.prepare
 
     def slowly(*arguments, **options):
         time.sleep(0.2)  # long enough for an impatient caller to send its command
@@ -95,6 +95,6 @@ def test_no_command_expires_merely_because_the_machine_is_slow(monkeypatch):
         return prepare(*arguments, **options)
 
     monkeypatch.setattr(time, "time", lambda: wall() + lost_s[0])
-    monkeypatch.setattr(Analyst, "prepare", slowly)
+    monkeypatch.setattr(Assessor, "prepare", slowly)
     enose("selftest")
     assert lost_s[0] >= 300

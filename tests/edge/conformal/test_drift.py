@@ -4,14 +4,14 @@ import pytest
 from edge.conformal import drift, studies
 from edge.conformal.learned import LearnedModel
 from edge.files.tables import read_table
-from edge.records import Method
+from edge.records import Method, Watch
 from tests.support import blobs
 
 
 def alarm(samples, library, stream):
-    model, watch = LearnedModel(samples.take(library), 2), drift.Watch()
+    model, watch = LearnedModel(samples.take(library), 2), Watch()
     for row in stream:
-        watch.observe(model, "", samples.features[row], samples.specimens[row])
+        drift.observe(watch, model, "", samples.features[row], samples.specimens[row])
     return watch.alarm_at
 
 

@@ -83,8 +83,8 @@ def test_bad_messages_are_set_aside_and_stop_nothing(store, mosquitto, hub_home)
     with collecting(hub_home, mosquitto.url) as hub, Watcher(mosquitto.port, "none") as sender:
         for count, (topic, payload, reason) in enumerate(bad, 1):
             sender.send(f"enose/{topic}", payload)
-            eventually(lambda count=count: len(hub.fleet.rejects(99)) == count)
-            assert reason in hub.fleet.rejects(1)[0].reason
+            eventually(lambda count=count: len(hub.intake.rejects(99)) == count)
+            assert reason in hub.intake.rejects(1)[0].reason
         sender.send("enose/bench/result", good | {"id": "newer", "source": "\0", "extra": [1]})
         delivered(store, mosquitto.url)
     assert holds_all(hub, store)
@@ -128,7 +128,7 @@ def test_a_label_waits_for_an_offline_unit(store, mosquitto, hub_home):
         ]
         for order in (stale, *labels):
             hub.commands.issue("bench", order)
-        assert not eventually(lambda: hub.commands.reply("bench", stale.id)).ok
+        assert not eventually(lambda: hub.commands.reply(stale.id)).ok
         with (
             serving(store) as (service, *_),
             Uplink("bench", Mqtt(mosquitto.url), store, service.submit) as link,

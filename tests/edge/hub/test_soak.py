@@ -80,7 +80,7 @@ def test_a_year(store, hub_home, mosquitto, spawn, monkeypatch, count):
         eventually(lambda: not len(store.outbox), 200)
 
     print(
-        f"\n{dict(tally)}\nlibrary of {store.library.stamp()[0]}; at each tenth:",
+        f"\n{dict(tally)}\nlibrary of {len(store.members('default'))}; at each tenth:",
         *readings,
         sep="\n",
     )

@@ -29,7 +29,7 @@ def outcome(library, rows, claim):
     runs = [
         stamp(library.assess(x), "r", "u", None, ticket=RunDetails(expected=claim)) for x in rows
     ]
-    found = decide(runs, Method())
+    found = decide(runs)
     assert found.outcome != "pass" or found.p_values[claim] > found.significance
     return found.outcome
 
@@ -106,7 +106,7 @@ def test_simulated_lots_of_thirty_drums(count):
                 runs.append(
                     stamp(found, "r", "u", None, ticket=RunDetails(expected=claim, sample=drum))
                 )
-            decision = decide(runs, Method())
+            decision = decide(runs)
             waiting = [sample.sample for sample in decision.samples if sample.retest]
         return decision.outcome
 
@@ -147,7 +147,7 @@ def test_one_class_quotes_no_figure_that_means_nothing(tmp_path):
 def test_a_manifest_names_drums_and_a_later_label_fails_a_lot(tmp_path):
     teach(tmp_path, "tea", TEA, 20)
     teach(tmp_path, "coffee", COFFEE, 20, 20)
-    teach(tmp_path, "cofee", (0.2, 0.9, 0.2, 0.9), 1)  # a slip that must spoil no other lot
+    teach(tmp_path, "mate", (0.2, 0.9, 0.2, 0.9), 1)  # one specimen must spoil no other lot
     rows = [("A", "bag", TEA), ("B", "drum 1", TEA), ("B", "drum 2", COFFEE)]
     lines = [
         f"{write_recording(tmp_path / f'{n}.csv', heights, 100 + n).name},,{lot},tea,{sample}"

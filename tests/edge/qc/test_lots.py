@@ -3,7 +3,7 @@ from itertools import product
 import pytest
 
 from edge.qc.lots import decide
-from edge.records import Cause, Doubt, Method, Result, RunDetails, Untaught, Verdict, new_id
+from edge.records import Cause, Doubt, Result, RunDetails, Untaught, Verdict, new_id
 
 
 def run(tea, coffee, novelty=0.5, claim="tea", sample=None, **fields):
@@ -52,7 +52,7 @@ def drums(count):
     ],
 )
 def test_a_lot_s_outcome(runs, outcome, reason):
-    found = decide(runs, Method())
+    found = decide(runs)
     assert found.outcome == outcome
     assert reason in found.reason
 
@@ -62,30 +62,30 @@ def test_runs_that_agree_keep_their_answer(repeats):
     levels = (0.01, 0.045, 0.09, 0.13, 0.6)
     for figures in product(levels, repeat=3):
         runs = [run(*figures)] * repeats
-        assert decide(runs, Method()).outcome == decide(runs[:1], Method()).outcome
+        assert decide(runs).outcome == decide(runs[:1]).outcome
 
 
 def test_a_lot_that_a_control_touched_passes_on_good_retests_of_each_sample():
     touched = [good(name, flags=("standard 1 failed",)) for name in "ab"]
-    assert decide([*touched, good("a")], Method()).reason.startswith("b: standard 1 failed")
-    found = decide([*touched, good("a"), good("B")], Method())
+    assert decide([*touched, good("a")]).reason.startswith("b: standard 1 failed")
+    found = decide([*touched, good("a"), good("B")])
     assert (found.outcome, found.repeats) == ("pass", 2)
 
 
 def test_a_run_that_voids_the_error_rate_promises_none():
-    found = decide([good(doubts=(Doubt(Cause.REPEATS_IGNORED),))], Method("paper"))
+    found = decide([good(doubts=(Doubt(Cause.REPEATS_IGNORED),))])
     assert (found.outcome, found.false_pass, found.risk) == ("inconclusive", None, "")
 
 
 def test_a_pass_quotes_the_measured_rate_or_says_that_there_is_none():
-    assert "30% of its samples" in decide([good(untaught=Untaught(0.3, 0.9, "x"))], Method()).risk
-    assert "not measured" in decide([good()], Method()).risk
+    assert "30% of its samples" in decide([good(untaught=Untaught(0.3, 0.9, "x"))]).risk
+    assert "not measured" in decide([good()]).risk
 
 
 @pytest.mark.parametrize(("fake", "outcome"), [(1e-6, "fail"), (0.02, "inconclusive")])
 @pytest.mark.parametrize("runs", [1, 3])
 def test_a_bad_drum_is_named(fake, outcome, runs):
-    found = decide(drums(29) + [run(fake, 0.6, sample="drum 30")] * runs, Method())
+    found = decide(drums(29) + [run(fake, 0.6, sample="drum 30")] * runs)
     assert (found.outcome, found.reason[:8]) == (outcome, "drum 30:")
     assert [sample.outcome for sample in found.samples] == ["pass"] * 29 + [outcome]
 
@@ -94,14 +94,14 @@ def test_an_odd_drum_is_retested_and_then_allowed_for_but_many_are_not():
     def odd(count, runs):
         return [run(0.6, 0.02, 0.015, sample=f"odd {n}") for n in range(count)] * runs
 
-    first = decide(drums(29) + odd(1, 1), Method())
+    first = decide(drums(29) + odd(1, 1))
     assert [sample.sample for sample in first.samples if sample.retest] == ["odd 0"]
     assert first.outcome == "inconclusive"
-    assert decide(drums(29) + odd(1, 3), Method()).outcome == "pass"
-    assert decide(drums(20) + odd(10, 3), Method()).outcome == "inconclusive"
-    assert decide(drums(5) + odd(25, 1), Method()).outcome == "fail"
+    assert decide(drums(29) + odd(1, 3)).outcome == "pass"
+    assert decide(drums(20) + odd(10, 3)).outcome == "inconclusive"
+    assert decide(drums(5) + odd(25, 1)).outcome == "fail"
 
 
 def test_a_large_lot_of_atypical_drums_gains_nothing_from_its_size():
     runs = [run(0.6, 0.02, 0.09, sample=str(n)) for n in range(30)] * 3
-    assert decide(runs, Method()).outcome == "inconclusive"
+    assert decide(runs).outcome == "inconclusive"

@@ -2,6 +2,7 @@ import pytest
 from sqlalchemy import text
 
 from edge.errors import EnoseError
+from edge.records import Filter
 from edge.store import Store
 from tests.support import record
 
@@ -31,7 +32,7 @@ def test_ids_and_searches_are_taken_literally(store):
         with pytest.raises(EnoseError, match=message):
             store.records.find(prefix)
     for words, id in [("%", "abc"), ("人参'; BENCH", "abd")]:
-        assert [result.id for _, result in store.records.page(9, search=words)] == [id]
+        assert [result.id for _, result in store.records.page(9, Filter(search=words))] == [id]
 
 
 def test_a_newer_format_is_refused(store, home):

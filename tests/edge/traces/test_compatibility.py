@@ -2,8 +2,9 @@ import pytest
 from msgspec.structs import replace
 
 from edge.config import Config
+from edge.library.compatibility import mismatch
 from edge.records import Method
-from edge.traces.compatibility import mismatch, window_s
+from edge.traces.compatibility import window_s
 from tests.support import synthetic
 
 

@@ -2,12 +2,11 @@
 
 import pytest
 
-from edge.config import Config
-from edge.library import Analyst
-from edge.library.corrections import Curator
+from edge.lab import recording
 from edge.records import Provisional, Result, command
+from edge.store.running import Measurement
 from hal import Signal
-from tests.support import configured, eventually, record, serving, synthetic
+from tests.support import configured, eventually, lab_of, record, serving, synthetic
 
 
 def results(news):
@@ -30,8 +29,8 @@ def test_a_provisional_verdict_comes_first_and_is_never_stored(taught):
         service._rig.panel._watch = lambda signal: (shown.append(signal), bench.watch(signal))
 
         def pause_for_the_look():
-            if service._job and len(service._job.run.frames) == 80:
-                eventually(lambda: service._job.run.hint)
+            if service.job and len(service.job.run.frames) == 80:
+                eventually(lambda: service.job.run.hint)
             return read()
 
         service._rig.sampler.read, bench.odour = pause_for_the_look, "tea"
@@ -53,15 +52,20 @@ def test_a_unit_switches_to_a_shorter_protocol_with_the_same_library(taught):
 
 def test_the_alarm_and_the_level_survive_a_restart(store):
     store.records.add(record(seed=n, taught="ab"[n % 2]) for n in range(40))
-    stale = [synthetic((0.6, 0.3, 0.6, 0.5), seed) for seed in range(30)]
-    flags = [Analyst(store, Config()).assess(*sample, watch=True).drift for sample in stale]
+
+    def measure(seed=0):
+        lab, (trace, setup) = lab_of(store), synthetic((0.6, 0.3, 0.6, 0.5), seed)
+        draft = record(setup=setup)[0]
+        return recording.record(lab.assessor(lab.library()), Measurement(draft, trace.pack(), True))
+
+    flags = [measure(seed).drift for seed in range(30)]
     assert flags == sorted(flags)
     assert 3 < flags.index(True) < 25
 
     (wrong,) = store.records.add([record(seed=99, p_values={"a": 0.02, "b": 0.9})])
-    Curator(store, Config(), Analyst(store, Config()), "tester").label(wrong, "a")
-    later = Analyst(store, Config()).assess(*stale[0])
+    lab_of(store).label(wrong.id, "a")
+    later = measure()
     assert later.significance == pytest.approx(0.082)
     assert "in doubt" in later.notes[0]
-    Analyst(store, Config()).guarantee.reset()
-    assert not Analyst(store, Config()).assess(*stale[0]).drift
+    lab_of(store).rearm()
+    assert not measure().drift

@@ -121,7 +121,7 @@ def test_a_library_from_another_rig_is_refused_by_name(store):
 
 def test_a_full_disk_prunes_only_what_a_hub_holds_and_then_refuses(store):
     held, taught, waiting = store.records.add([record(), record(taught="tea"), record()])
-    store.outbox.settle([], [(held.id, 0), (taught.id, 0)])
+    store.outbox.settle([], [(held.id, 0, None), (taught.id, 0, None)])
     with serving(store, replace(configured(), storage=Storage(10**9))) as (service, _, news):
         assert "1 records are not yet at a hub" in ask(service, news, command("measure")).message
     kept = [store.records.trace(r.id, "bench") is not None for r in (held, taught, waiting)]

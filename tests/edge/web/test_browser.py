@@ -64,6 +64,6 @@ def test_start_watch_abort_and_teach(page, home, store, spawn, tmp_path, served_
     eventually(lambda: page.reload() and "It is in the library as" in page.content())
     expect(page.locator(".chart path")).to_have_count(16)
     assert fits()
-    assert store.library.counts() == {"人参 <1>": (1, 1)}
+    assert store.members("default").counts() == {"人参 <1>": (1, 1)}
     page.get_by_role("link", name="Lot report").click()
     expect(page.locator(".verdict")).to_have_css("border-left-width", "6px")

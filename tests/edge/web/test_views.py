@@ -4,6 +4,8 @@ import pytest
 
 from edge import config
 from edge.errors import EnoseError
+from edge.lab.home import Home
+from edge.lab.lab import Lab
 from edge.link.live import LiveRuns
 from edge.records import Change, Live, Neighbour, Phase, RunDetails, Status
 from edge.web import create_app
@@ -14,7 +16,10 @@ HOSTILE = "<script>alert(1)</script>"
 
 def client(store, live_runs=None, **page):
     store.fleet.report({"bench": Status(state=Phase.OFFLINE, detail=HOSTILE)})
-    return create_app(store, config.parse({"page": page}), live_runs or LiveRuns()).test_client()
+    home = Home()
+    home.hub_store, home.config = store, config.parse({"page": page})
+    lab = Lab(home, hub=True)
+    return create_app(lab, live_runs or LiveRuns()).test_client()
 
 
 def token(browser, **options):

@@ -1,0 +1,97 @@
+"""Wire a lab to a service, and that to its hardware and its broker."""
+
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from edge.errors import EnoseError
+from edge.records import Command, Reply
+
+if TYPE_CHECKING:
+    from edge.lab.home import Home
+    from edge.lab.lab import Lab
+    from edge.unit.service import Service
+    from hal.sim.bench import Bench
+
+
+@dataclass(frozen=True)
+class Hardware:
+    """The options that choose it."""
+
+    sim: bool = False
+    speed: float = 1.0
+    seed: int | None = None
+    odour: str | None = None
+    replay: bool = False
+
+
+@contextmanager
+def hosted(home: "Home", hardware: Hardware) -> Iterator[tuple["Lab", "Service", "Bench | None"]]:
+    """A service that is ready to run. The caller holds the hardware lock."""
+    from edge.lab.rig import open_rig
+
+    config, sim = home.config, hardware.sim
+    # Each bus transfer gives up the interpreter lock, and by default waits 5 ms to get it back.
+    sys.setswitchinterval(0.0002)
+    with (
+        open_rig(config, sim=sim, speed=hardware.speed, seed=hardware.seed) as wired,
+        ExitStack() as stack,
+    ):
+        # These compile the kernels, so they wait until the pumps are off.
+        from edge.lab.lab import Lab
+        from edge.unit.direct import Direct
+        from edge.unit.service import Service
+
+        home.open_or_set_aside()
+        for unit, order in home.store.commands.waiting():
+            stale = Reply(id=order.id, ok=False, message="the service was not running")
+            home.store.commands.answer(unit, order, stale)
+        home.take_configured_name()
+        lab = Lab(home, hub=False)
+        service = Service(lab, wired.rig, simulated=sim)
+        lab.service = Direct(service, lab.store)
+        if bench := wired.bench:
+            service.listeners.append(lambda news: _hand_over(news, service, bench, hardware.odour))
+        if config.mqtt.broker:
+            from edge.link.uplink import Uplink
+
+            uplink = Uplink(home.unit, home.mqtt, home.store, service.submit)
+            service.parts["broker"] = uplink.is_connected
+            service.listeners.append(stack.enter_context(uplink).announce)
+        yield lab, service, bench
+
+
+@contextmanager
+def working_lab(home: "Home", hardware: Hardware) -> Iterator["Lab"]:
+    """With the running service or, if there is none, with one for as long as the block lasts."""
+    from edge.lab.lab import Lab
+
+    if (lock := home.claim_hardware()) is None:
+        yield Lab(home, hub=False)
+        return
+    with lock, hosted(home, hardware) as (lab, service, _):
+        thread = threading.Thread(target=service.run, name="service")
+        thread.start()
+        try:
+            # Preparing a large library can take longer than a command stays valid.
+            while not service.started.wait(0.02):
+                if service.stopped.is_set():
+                    raise EnoseError("the service could not start: see `enose doctor`")
+            yield lab
+        finally:
+            service.stop()
+            thread.join()
+
+
+def _hand_over(news: object, service: "Service", bench: "Bench", odour: str | None) -> None:
+    """The simulated operator injects what the run says that it is, unless told otherwise."""
+    if isinstance(news, Command) and (job := service.job):
+        details = job.details
+        usual = {"blank": "air", "standard": "standard"}.get(details.kind)
+        bench.odour = odour or details.expected or news.label or usual
+        is_drum = details.kind == "sample" and details.sample
+        bench.drum = f"{details.lot} {details.sample}" if is_drum else None
+        bench.by_syringe = job.setup.injection == "syringe"

@@ -1,0 +1,246 @@
+"""The Lab: one method for each action and each question, whichever face asks."""
+
+import getpass
+import time
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from msgspec.structs import replace
+
+from edge import updates
+from edge.errors import EnoseError, NotYet, Question
+from edge.lab.actions import Action, Receipt, on_lot
+from edge.lab.home import Home
+from edge.lab.mailbox import Mailbox, OnPhase, ServiceLink
+from edge.lab.questions import Questions
+from edge.records import RUN_ACTIONS, Command, Phase, Reply, Result, RunDetails, command
+from edge.records import Action as ActionName
+
+if TYPE_CHECKING:
+    from edge.files.lists import Listed
+    from edge.files.recordings import ImportOptions
+    from edge.library.importing import Imported
+
+_REPLY_WAIT_S, _VALID_S = 1.0, 30.0
+_PATIENT_S = 366 * 86_400.0  # for what starts no pump, since a unit may be offline for weeks
+
+
+class Lab(Questions):
+    """Each action also takes `who`, `why`, `library` and `confirm` and, on a hub, `unit`.
+
+    An action that looks like a slip raises `Question`, until it is given `confirm=True`.
+    """
+
+    def __init__(self, home: Home | Path | str | None = None, *, hub: bool | None = None) -> None:
+        super().__init__(home, hub=hub)
+        self.service: ServiceLink = Mailbox(self.home)
+
+    def measure(
+        self, ticket: RunDetails | None = None, on_phase: OnPhase = lambda _: None, **said: Any
+    ) -> Result:
+        """With no details, the next run on the worklist. It returns when the result is stored."""
+        return self._run(command("measure", ticket=ticket, **said), on_phase)
+
+    def teach(self, label: str, on_phase: OnPhase = lambda _: None, **said: Any) -> Result:
+        return self._run(command("teach", label=label, **said), on_phase)
+
+    def abort(self, **said: Any) -> Receipt:
+        return self.do("abort", **said)
+
+    def queue(self, runs: Iterable[RunDetails], *, replacing: bool = False, **said: Any) -> Receipt:
+        """With `replacing`, they take the place of all that wait."""
+        return self.do("queue", tickets=tuple(runs), all=replacing, **said)
+
+    def edit(self, entry: str | int, details: dict[str, str | None], **said: Any) -> Receipt:
+        """An entry of the worklist is given by its id, or by its position from 1."""
+        return self.do("edit", entry=str(entry), details=details, **said)
+
+    def move(self, entry: str | int, position: int, **said: Any) -> Receipt:
+        return self.do("move", entry=str(entry), position=position, **said)
+
+    def remove(self, entry: str | int | None = None, **said: Any) -> Receipt:
+        """One entry or, with `all=True`, the whole worklist."""
+        return self.do("remove", entry=None if entry is None else str(entry), **said)
+
+    def label(self, id: str, label: str, specimen: str | None = None, **said: Any) -> Receipt:
+        return self._on_run("label", id, label=label, specimen=specimen, **said)
+
+    def amend(self, id: str, why: str, **said: Any) -> Receipt:
+        """Give any of `lot`, `sample`, `expected` and `operator`. None clears one."""
+        details = {
+            key: said.pop(key) for key in ("lot", "sample", "expected", "operator") if key in said
+        }
+        return self._on_run("amend", id, details=details, why=why, **said)
+
+    def void(self, id: str, why: str, **said: Any) -> Receipt:
+        return self._on_run("void", id, why=why, **said)
+
+    def unvoid(self, id: str, why: str, **said: Any) -> Receipt:
+        return self._on_run("unvoid", id, why=why, **said)
+
+    def reclassify(self, id: str, **said: Any) -> Receipt:
+        return self._on_run("reclassify", id, **said)
+
+    def forget(self, *ids: str, **said: Any) -> Receipt:
+        """These samples or, with `all=True`, the whole library."""
+        return self._on_runs("forget", ids, **said)
+
+    def unforget(self, *ids: str, **said: Any) -> Receipt:
+        """These samples or, with none, all that the last forget took away."""
+        return self._on_runs("unforget", ids, **said)
+
+    def rename(self, label: str, to: str, **said: Any) -> Receipt:
+        """A class. To an existing name, this merges the two."""
+        return self.do("rename", label=label, to=to, **said)
+
+    def go_without(self, sensors: Sequence[int], **said: Any) -> Receipt:
+        return self.do("sensors", without=tuple(sensors), **said)
+
+    def configure(self, settings: dict[str, Any], **said: Any) -> Receipt:
+        return self.do("configure", settings=settings, **said)
+
+    def rearm(self, **said: Any) -> Receipt:
+        return self.do("rearm", **said)
+
+    def use(self, library: str, **said: Any) -> Receipt:
+        return self.do("use", library=library, **said)
+
+    def delete(self, library: str, **said: Any) -> Receipt:
+        return self.do("delete", library=library, **said)
+
+    def set_size(self, lot: str, size: int, **said: Any) -> Receipt:
+        return self.do("size", lot=lot, size=size, **said)
+
+    def release(self, lot: str, **said: Any) -> Receipt:
+        return self.do("release", lot=lot, **said)
+
+    def import_recordings(
+        self,
+        files: Iterable["Listed"],
+        options: "ImportOptions",
+        library: str | None = None,
+        *,
+        confirm: bool = False,
+    ) -> "Imported":
+        from edge.library.importing import Importer
+
+        catalogue = self._own().catalogue()
+        found = catalogue.find(library) or catalogue.draft(str(library), confirmed=confirm)
+        with self.judging:
+            importer = Importer(self.assessor(found), self.home.unit, options)
+            for entry in files:
+                importer.read(entry)
+            with self.store.db.write():
+                imported = importer.commit(confirmed=confirm)
+                if not catalogue.find(library):
+                    if not any(result.ticket.kind == "training" for result in imported.results):
+                        catalogue.get(library)  # only teaching makes a library, so this raises
+                    catalogue.save(found.settings)
+                self.changed()
+            self.assessor(found).samples()  # caches the new features, so that the service need not
+        return imported
+
+    def import_library(
+        self, path: Path, library: str | None = None, *, confirm: bool = False, fleet: bool = False
+    ) -> int:
+        """Returns how many samples were new."""
+        from edge.library.sharing import LibraryImport
+
+        file = LibraryImport(Path(path), self.home.config.protocol.min_response, fleet=fleet)
+        with self._own().store.db.write():
+            self.changed()
+            return file.into(self.catalogue(), library, confirmed=confirm)
+
+    def do(self, action: ActionName, unit: str | None = None, **details: Any) -> Receipt:
+        """Any command, by its name and fields as in MQTT. It does not wait for a measurement."""
+        details["who"] = details.get("who") or getpass.getuser()
+        valid_s = _VALID_S if action in RUN_ACTIONS else _PATIENT_S
+        order = command(action, valid_s=valid_s, **details)
+        if self.is_hub and action in ("size", "release"):
+            return on_lot(self.register, order)
+        if self.is_hub:
+            return self._forward(str(self.whose(unit)), order)
+        if action in RUN_ACTIONS:
+            return Receipt(_accepted(self.service.send(order)).message)
+        return self.perform(order)
+
+    def perform(self, order: Command) -> Receipt:
+        """Here and now, on this unit. Its reply is stored with it, so a repeat does nothing."""
+        action, receipt = Action(self.store, self.home.config, order), None
+        if order.action == "reclassify":
+            with self.judging:
+                receipt = action.reclassify(self.assessor)
+        elif order.action == "update":
+            updates.request(self.home.path)
+            receipt = Receipt("looking for an update")
+        with self.store.db.write():
+            receipt = receipt or action.perform()
+            self.store.commands.answer(
+                self.home.unit, replace(order, tickets=()), reply_to(order, receipt)
+            )
+            self.changed()
+        return receipt
+
+    def changed(self) -> None:
+        """Decide the lots again, and let a running service know."""
+        with self.store.db.write():
+            self.register.refresh()
+            self.store.db.put("changed", str(time.time_ns()))
+
+    def _run(self, order: Command, on_phase: OnPhase) -> Result:
+        order = replace(order, expires=time.time() + _VALID_S)  # the rig may have just started
+        id = str(_accepted(self._own().service.send(order)).result)
+        try:
+            return self.service.follow(id, on_phase)
+        except (KeyboardInterrupt, SystemExit):
+            with suppress(EnoseError):
+                self.service.send(command("abort"))
+            raise
+
+    def _on_run(self, action: ActionName, id: str, unit: str | None = None, **said: Any) -> Receipt:
+        result = self.result(id, unit)
+        return self.do(action, result.unit, result=result.id, **said)
+
+    def _on_runs(
+        self, action: ActionName, ids: Sequence[str], unit: str | None = None, **said: Any
+    ) -> Receipt:
+        results = [self.result(id, unit) for id in ids]
+        if self.is_hub and len({result.unit for result in results}) > 1:
+            raise EnoseError("give the samples of one unit at a time")
+        unit = results[0].unit if results else unit
+        return self.do(action, unit, results=tuple(result.id for result in results), **said)
+
+    def _forward(self, unit: str, order: Command) -> Receipt:
+        """Only a unit changes its own records. The hub hears of it as of any other change."""
+        status = self.store.fleet.statuses(unit).get(unit)
+        if status and not status.unit_id and (order.library or order.tickets[1:]):
+            raise EnoseError(f"{unit} runs release 0.1.0, which cannot do that: update it")
+        if len(order.tickets) == 1:
+            order = replace(order, ticket=order.tickets[0], tickets=())
+        self.store.commands.issue(unit, order)
+        deadline = time.monotonic() + _REPLY_WAIT_S
+        while status and status.state is not Phase.OFFLINE and time.monotonic() < deadline:
+            if reply := self.store.commands.reply(order.id):
+                return Receipt(_accepted(reply).message or "done")
+            time.sleep(0.02)
+        return Receipt(f"{unit} has not answered yet; the command waits for it", waiting=order.id)
+
+    def _own(self) -> "Lab":
+        if self.is_hub:
+            raise EnoseError("this is a hub: do that on a unit")
+        return self
+
+
+def reply_to(order: Command, receipt: Receipt) -> Reply:
+    result = receipt.results[0].id if len(receipt.results) == 1 else None
+    return Reply(id=order.id, ok=True, message=receipt.message[:1000], result=result)
+
+
+def _accepted(reply: Reply) -> Reply:
+    if reply.ok:
+        return reply
+    if reply.question:
+        raise Question(reply.message)
+    raise (NotYet if reply.later else EnoseError)(reply.message)

@@ -1,0 +1,104 @@
+"""A library at work: it keeps its fitted models, and judges traces with them."""
+
+from edge.conformal.classifier import Classifier
+from edge.conformal.model import Samples
+from edge.features import extract
+from edge.library import Library
+from edge.library.cache import samples_of
+from edge.library.compatibility import mismatch
+from edge.library.guarantee import Guarantee
+from edge.records import Assessment, Cause, Doubt, Setup, Verdict
+from edge.traces import Trace, checks
+from edge.traces.compatibility import window_s
+
+_LOOKS = (0.3, 0.6)  # of the reaction
+
+
+class Assessor:
+    """The methods expect a setup that has been through `Library.as_used`."""
+
+    def __init__(self, library: Library) -> None:
+        self._stamp: object = None
+        self._classifiers: dict[float, tuple[object, Classifier]] = {}
+        self.follow(library)
+
+    def follow(self, library: Library) -> None:
+        """Catch up with the store, which other processes change too."""
+        self.library, self.guarantee = library, Guarantee(library)
+        if (stamp := (library.members.stamp(), library.without, library.method)) != self._stamp:
+            self._stamp, self._setups = stamp, library.setups()
+
+    def window(self, setup: Setup | None = None) -> float:
+        """How much of each trace is compared, for a new one recorded as `setup`."""
+        setups = [*self._setups, setup] if setup and not self.refusal(setup) else self._setups
+        return window_s(setups) if setups else 0.0
+
+    def refusal(self, setup: Setup) -> str | None:
+        return mismatch(self._setups, setup, self.library.method)
+
+    def problem(self, trace: Trace, setup: Setup, *, blank: bool = False) -> str | None:
+        return checks.problem(trace, setup, self.library.config.protocol.min_response, blank=blank)
+
+    def samples(self) -> Samples:
+        return self.classifier(self.window()).samples
+
+    def classifier(self, window: float) -> Classifier:
+        stamp, old = self._classifiers.get(window, (None, None))
+        if old and stamp == self._stamp:
+            return old
+        (samples,), method = samples_of(self.library, [window]), self.library.method
+        new = (
+            old.updated(samples)
+            if old and old.method == method
+            else Classifier(samples, method, self.library.name)
+        )
+        current = {w: pair for w, pair in self._classifiers.items() if pair[0] == self._stamp}
+        self._classifiers = current | {window: (self._stamp, new)}
+        return new
+
+    def declined(self, verdict: Verdict, reason: str, setup: Setup | None = None) -> Assessment:
+        return self.classifier(self.window(setup)).declined(verdict, reason)
+
+    def assess(self, trace: Trace, setup: Setup, *, teaching: bool = False) -> Assessment:
+        if problem := self.problem(trace, setup):
+            return self.declined(Verdict.INVALID, problem, setup)
+        if refusal := self.refusal(setup):
+            return self.declined(Verdict.UNCLASSIFIED, refusal)
+        window, level = self.window(setup), self.guarantee.level
+        classifier, x = self.classifier(window), extract(trace, setup, self.library.method, window)
+        assessment = classifier.assess(x, level) if teaching else classifier.answer(x, level)
+        if setup.without:
+            sensors = ", ".join(map(str, setup.without))
+            assessment = assessment.doubting(Doubt(Cause.SENSORS_LEFT_OUT, {"sensors": sensors}))
+        return assessment
+
+    def observe(self, trace: Trace, setup: Setup, specimen: str | None) -> None:
+        """Count a classified sample as evidence for or against drift."""
+        window, state = self.window(setup), self.guarantee.state
+        x = extract(trace, setup, self.library.method, window)
+        self.classifier(window).observe(state.watch, x, specimen)
+        self.guarantee.save(state)
+
+    def looks_s(self, setup: Setup) -> list[float]:
+        """When to give a provisional verdict, in seconds after the onset."""
+        if not (self.library.method.traits.timed and setup.reaction_s) or self.refusal(setup):
+            return []
+        looks = [round(share * setup.reaction_s, 1) for share in _LOOKS]
+        return [look for look in looks if look < self.window(setup)]
+
+    def assess_early(self, trace: Trace, setup: Setup, look_s: float) -> Assessment | None:
+        """The looks share the level, so that together they err no more often than it allows."""
+        x = extract(trace, setup, self.library.method, look_s)
+        assessment = self.classifier(look_s).assess(x, self.guarantee.level / len(_LOOKS))
+        if assessment.verdict is Verdict.UNCLASSIFIED:
+            return None
+        return self.guarantee.qualify(assessment)
+
+    def prepare(self, setup: Setup, *, teaching: bool = False) -> None:
+        """Do now whatever would otherwise delay a verdict."""
+        if not teaching and not self.refusal(setup):
+            samples_of(self.library, [self.window(setup), *self.looks_s(setup)])
+        classifier = self.classifier(self.window(setup))
+        classifier.model  # noqa: B018 - fits it
+        if not teaching:
+            classifier.untaught  # noqa: B018

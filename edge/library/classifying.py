@@ -1,0 +1,54 @@
+"""Say what files are, and store nothing."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from edge.conformal.classifier import Classifier
+from edge.errors import EnoseError
+from edge.features import extract, feature_names, time_of
+from edge.files.recordings import ImportOptions, read_recording
+from edge.files.tables import read_rows, read_table
+from edge.library.assessor import Assessor
+from edge.provenance import stamp
+from edge.records import Assessment, Result, Setup, Verdict, new_id
+from edge.traces import Trace
+
+
+class FileClassifier:
+    """By a stored library, or by a table in its place."""
+
+    def __init__(self, assessor: Assessor, unit: str, table: Path | None = None) -> None:
+        self._assessor, self._unit, self._table = assessor, unit, table
+        if table:
+            self._classifier = Classifier(read_table(table), assessor.library.method)
+        else:
+            self._classifier = assessor.classifier(assessor.window())
+        self._names = list(self._classifier.samples.names)
+
+    def classify(self, path: Path, options: ImportOptions) -> Iterator[Result]:
+        """A recording, or each row of a table."""
+        if rows := read_rows(path, self._names):
+            level = None if self._table else self._assessor.guarantee.level
+            for id, x in zip(*rows, strict=True):
+                answer = self._classifier.answer(x, level)
+                yield stamp(answer, id, self._unit, None, source=f"{path.name}:{id}")
+            return
+        trace, setup, _ = read_recording(path, options)
+        if self._table:
+            answer = self._by_table(path, trace, setup)
+        else:
+            setup = self._assessor.library.as_used(setup)
+            answer = self._assessor.guarantee.qualify(self._assessor.assess(trace, setup))
+        yield stamp(answer, new_id(), self._unit, setup, source=path.name)
+
+    def _by_table(self, path: Path, trace: Trace, setup: Setup) -> Assessment:
+        if problem := self._assessor.problem(trace, setup):
+            return self._classifier.declined(Verdict.INVALID, problem)
+        names, method = self._names, self._classifier.method
+        window = max((time_of(name) or 0.0 for name in names), default=0.0)
+        if (own := feature_names(setup, method, window)) != names:
+            raise EnoseError(
+                f"{path} gives {len(own)} features like {own[0]}, but {self._table} has "
+                f"{len(names)} like {names[0]}: make it with `enose features` and the same --method"
+            )
+        return self._classifier.answer(extract(trace, setup, method, window))

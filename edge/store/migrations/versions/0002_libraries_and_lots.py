@@ -1,0 +1,57 @@
+"""Libraries, lots, identities and exact filters, on top of format 1."""
+
+from alembic import op
+from sqlalchemy import Boolean, Column, Integer, Text, UniqueConstraint, text
+
+revision, down_revision = "0002", None
+
+
+def upgrade() -> None:
+    op.add_column("records", Column("library", Text, nullable=False, server_default="default"))
+    for name in ("sequence", "place", "checksum", "indexed"):
+        op.add_column("records", Column(name, Integer))
+    for name in ("day", "verdict", "outcome", "trace_sha256"):
+        op.add_column("records", Column(name, Text))
+    op.add_column("records", Column("in_doubt", Boolean))
+    op.create_index("records_in_order", "records", ["place", "sequence"])
+    op.create_index("records_in_sequence", "records", ["unit", "sequence"])
+    for name, columns, where in (
+        ("records_taught", ["library", "unit", "checksum"], text("taught IS NOT NULL")),
+        ("records_unindexed", ["seq"], text("(indexed IS NULL OR indexed <> revision)")),
+    ):
+        op.create_index(name, "records", columns, sqlite_where=where, postgresql_where=where)
+    op.add_column("running", Column("finished", Boolean))
+    op.add_column("rejects", Column("time", Text))
+
+    keys = [Column(name, Text, primary_key=True) for name in ("lot", "id", "unit")]
+    op.create_table("former_lots", *keys)
+    op.create_table(
+        "lots",
+        Column("lot", Text, primary_key=True),
+        Column("stale", Boolean, nullable=False, index=True),
+        Column("outcome", Text),
+        Column("place", Integer, index=True),
+        Column("body", Text),
+    )
+    op.create_table(
+        "notices",
+        Column("seq", Integer, primary_key=True),
+        *(Column(name, Text, nullable=False) for name in ("kind", "key", "unit", "body")),
+        Column("checksum", Integer, nullable=False),
+        Column("state", Text, nullable=False, index=True),
+        UniqueConstraint("kind", "key", "unit"),
+    )
+    op.create_table(
+        "libraries",
+        Column("key", Text, primary_key=True),
+        Column("settings", Text, nullable=False),
+        *(Column(name, Boolean, nullable=False) for name in ("current", "drifted")),
+        *(Column(name, Text) for name in ("drift", "forgotten")),
+    )
+    op.create_table(
+        "identities",
+        Column("unit_id", Text, primary_key=True),
+        Column("unit", Text, nullable=False, unique=True),
+        Column("name", Text, nullable=False),
+        Column("namings", Integer, nullable=False),
+    )

@@ -1,0 +1,44 @@
+"""What a unit says of itself."""
+
+import time
+
+from edge import __version__, updates
+from edge.lab.lab import Lab
+from edge.records import Status
+from edge.unit import disk
+from edge.unit.instrument import Entered
+
+_ENTRIES = 20  # of the worklist, so that a status fits one message
+
+
+def status_of(lab: Lab, state: Entered, *, simulated: bool, trouble: str = "") -> Status:
+    store, libraries = lab.store, lab.libraries()
+    current, worklist = (
+        next(info for info in libraries if info.current),
+        store.worklist.entries(_ENTRIES),
+    )
+    return Status(
+        state=state.phase,
+        detail=state.detail or trouble,
+        software=__version__,
+        unit_id=store.db.identity,
+        names=tuple(lab.home.names),
+        simulated=simulated,
+        libraries=tuple(libraries),
+        library_size=current.size,
+        without=current.without,
+        drift=current.drift,
+        worklist=tuple(worklist),
+        next=worklist[0] if worklist else None,
+        queued=len(store.worklist),
+        warnings=tuple(lab.warnings()),
+        update=updates.outcome(),
+        backlog=len(store.outbox),
+        disk_free_mb=disk.free_mb(store),
+        time=round(time.time(), 1),
+    )
+
+
+def stamp_of(lab: Lab) -> object:
+    """Changes when another thread or process does something that the status tells."""
+    return lab.store.db.get("changed"), lab.store.db.get("link"), updates.outcome()
