@@ -17,6 +17,9 @@ if TYPE_CHECKING:
     from hal.sim.bench import Bench
 
 
+_CHECKED_BYTES = 50_000_000
+
+
 @dataclass(frozen=True)
 class Hardware:
     """The options that choose it."""
@@ -41,16 +44,10 @@ def hosted(home: "Home", hardware: Hardware) -> Iterator[tuple["Lab", "Service",
         ExitStack() as stack,
     ):
         # These compile the kernels, so they wait until the pumps are off.
-        from edge.lab.lab import Lab
         from edge.unit.direct import Direct
         from edge.unit.service import Service
 
-        home.open_or_set_aside()
-        for unit, order in home.store.commands.waiting():
-            stale = Reply(id=order.id, ok=False, message="the service was not running")
-            home.store.commands.answer(unit, order, stale)
-        home.take_configured_name()
-        lab = Lab(home, hub=False)
+        lab = _open_lab(home)
         service = Service(lab, wired.rig, simulated=sim)
         lab.service = Direct(service, lab.store)
         if bench := wired.bench:
@@ -84,6 +81,32 @@ def working_lab(home: "Home", hardware: Hardware) -> Iterator["Lab"]:
         finally:
             service.stop()
             thread.join()
+
+
+def _open_lab(home: "Home") -> "Lab":
+    """A headless unit must start even if its card has damaged the store.
+
+    A large one would take minutes to check, so it is mended when the damage is met.
+    """
+    from edge.lab.lab import Lab
+    from edge.store.database import DAMAGE
+
+    def start() -> Lab:
+        for unit, order in home.store.commands.waiting():
+            stale = Reply(id=order.id, ok=False, message="the service was not running")
+            home.store.commands.answer(unit, order, stale)
+        home.take_configured_name()
+        home.store.running.left_over()
+        return Lab(home, hub=False)
+
+    file = home.path / "enose.db"
+    if file.exists() and file.stat().st_size < _CHECKED_BYTES:
+        home.mend()
+    try:
+        return start()
+    except DAMAGE:
+        home.mend()
+        return start()
 
 
 def _hand_over(news: object, service: "Service", bench: "Bench", odour: str | None) -> None:

@@ -7,6 +7,7 @@ import sys
 from typing import Any
 
 import click
+from msgspec import DecodeError
 
 from edge import __version__
 from edge.cli import (
@@ -39,6 +40,9 @@ class _Commands(click.Group):
             raise  # click ends quietly, as `| head` expects
         except (EnoseError, HardwareError, OSError) as error:
             raise click.ClickException(str(error)) from error
+        except DecodeError as error:
+            damaged = f"a stored record cannot be read ({error}): run `enose doctor --repair`"
+            raise click.ClickException(damaged) from error
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

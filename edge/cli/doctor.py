@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import click
+from msgspec import DecodeError
 
 from edge.cli.operate import hardware_options
 from edge.cli.output import emit, json_option
@@ -21,11 +22,13 @@ if TYPE_CHECKING:
 
 @click.command()
 @hardware_options
+@click.option("--repair", is_flag=True, help="Salvage a damaged store, and keep the old file.")
 @json_option
-def doctor(home: Home, hardware: Hardware, as_json: bool) -> None:
+def doctor(home: Home, hardware: Hardware, repair: bool, as_json: bool) -> None:
     """Check the wiring, the store and the library, and say what to fix."""
     on_termination(lambda: sys.exit(130))
-    findings = [*_hardware(home, hardware), *_storage(home, hardware), *_broker(home)]
+    storage = list(_storage(home, hardware, repair))
+    findings = [*_hardware(home, hardware), *storage, *_broker(home)]
     for finding in findings:
         if as_json:
             emit(finding._asdict())
@@ -57,26 +60,28 @@ def _without(home: Home) -> tuple[int, ...]:
 
     try:
         return Lab(home, hub=False).library().without
-    except EnoseError:  # it is reported with the store
+    except (EnoseError, DecodeError):  # it is reported with the store
         return ()
 
 
-def _storage(home: Home, hardware: Hardware) -> Iterator["Check"]:
-    from sqlalchemy import text
-
+def _storage(home: Home, hardware: Hardware, repair: bool) -> Iterator["Check"]:
     from edge.lab.lab import Lab
+    from edge.store.wreck import examine
     from edge.unit.diagnosis import Check
     from edge.unit.disk import free_mb
 
-    try:
-        verdict = home.store.db.value(text("PRAGMA quick_check"))
-    except EnoseError as error:
-        verdict = str(error)
-    if verdict != "ok":
-        yield Check("store", False, f"{verdict}: restore a backup, or move the file away")
-        return
+    for name in ("enose.db", "hub.db"):
+        if repair:
+            home.mend(name)
+        if (home.path / name).exists() and (damage := examine(home.path / name)):
+            yield Check("store", False, f"{name}: {damage}: run `enose doctor --repair`")
+            return
     free, needed = free_mb(home.store), home.config.storage.min_free_mb
-    yield Check("store", free >= needed, f"intact, {free} MB free of the {needed} needed")
+    yield Check(
+        "store",
+        free >= needed,
+        f"intact, {free} MB free of the {needed} needed",
+    )
     lab = Lab(home, hub=False)
     status = home.store.fleet.statuses().get(home.unit)
     simulated = hardware.sim or bool(home.service_is_running() and status and status.simulated)
@@ -88,8 +93,17 @@ def _storage(home: Home, hardware: Hardware) -> Iterator["Check"]:
             not (refusal and in_use),
             f"{library.name}: {refusal or f'{len(library.members)} samples'}",
         )
+    for path in sorted(home.path.glob("corrupt-*/report.txt")):
+        yield Check("store", True, path.read_text(encoding="utf-8").strip())
     for warning in lab.warnings():
         yield Check("hub", False, warning)
+
+
+def _backlog(home: Home) -> int | str:
+    try:
+        return len(home.store.outbox)
+    except EnoseError:  # it is reported with the store
+        return "some"
 
 
 def _broker(home: Home) -> Iterator["Check"]:
@@ -97,10 +111,10 @@ def _broker(home: Home) -> Iterator["Check"]:
     from edge.unit.diagnosis import Check
 
     if home.config.mqtt.broker:
-        broker = Broker(home.mqtt)
+        broker, waiting = Broker(home.mqtt), _backlog(home)
         try:
             broker.connect(f"enose-doctor-{new_id()}", {}).close()
-            yield Check("broker", True, f"{broker} answers; {len(home.store.outbox)} records wait")
+            yield Check("broker", True, f"{broker} answers; {waiting} records wait")
         except LinkError as error:
             yield Check("broker", False, f"{broker}: {error}")
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from edge.cli.options import FILE, NEW_FILE, broker_option, port_option, with_home, with_lab
+from edge.cli.options import FILE, NEW_FILE, broker_option, port_option, with_home
 from edge.cli.output import tell
 from edge.cli.serving import on_termination, open_page
 from edge.lab.home import Home
@@ -64,12 +64,22 @@ def hub(home: Home, broker: str | None, port: int | None) -> None:
 
 @click.command()
 @click.argument("file", type=NEW_FILE)
-@with_lab
-def backup(lab: "Lab", file: Path) -> None:
+@with_home
+@click.option("--hub", is_flag=True, help="The hub's, where a unit shares its folder.")
+def backup(home: Home, file: Path, hub: bool) -> None:
     """Copy everything that is stored into one new file."""
-    from edge.store.backup import back_up
+    from edge.store.backup import back_up, back_up_damaged
+    from edge.store.wreck import examine
 
-    back_up(lab.store, file)
+    has_unit = (own := home.path / "enose.db").exists()
+    damaged = own if has_unit and not hub and examine(own) else None
+    hub = hub or (not damaged and home.is_hub)
+    if hub and (central := home.path / "hub.db").exists() and not home.config.hub.database:
+        damaged = central if examine(central) else None
+    if damaged:
+        tell(back_up_damaged(damaged, file))
+    else:
+        back_up(home.hub_store if hub else home.store, file)
     tell(f"wrote {file}")
 
 

@@ -59,11 +59,10 @@ def adopt(home: Home, library: Path | None, method: Path | None) -> None:
 
     if method:
         home.config = config.with_method(home.config, method)
+        with replacing(home.path / METHOD_FILE) as partial:  # even if the library is refused
+            partial.write_bytes(method.read_bytes())
     if library:
         Lab(home, hub=False).import_library(library, fleet=True)
-    if method:
-        with replacing(home.path / METHOD_FILE) as partial:
-            partial.write_bytes(method.read_bytes())
 
 
 @click.command("check-data", hidden=True)

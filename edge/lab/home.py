@@ -12,7 +12,6 @@ from msgspec.structs import replace
 
 from edge import config
 from edge.errors import EnoseError
-from edge.records import new_id
 
 if TYPE_CHECKING:
     from edge.store import Store
@@ -110,18 +109,14 @@ class Home:
                 return False
         return True
 
-    def open_or_set_aside(self) -> None:
-        """A headless unit must start even if its card has ruined the database."""
-        from edge.store.database import CorruptStoreError
+    def mend(self, name: str = "enose.db") -> str | None:
+        """Salvage the store if it is damaged. Returns what was lost, in words."""
+        from edge.store import salvage, wreck
 
-        try:
-            self.store.db.get("identity")
-        except CorruptStoreError as error:
-            aside = self.path / f"corrupt-{new_id()[:6]}"
-            aside.mkdir()
-            for file in self.path.glob("enose.db*"):
-                file.rename(aside / file.name)
-            log.error("%s; it is kept in %s, and the library starts empty", error, aside)
+        if not ((self.path / name).exists() and wreck.examine(self.path / name)):
+            return None
+        log.error("%s", report := salvage.mend(self.path / name))
+        return report
 
 
 def check_name(name: str) -> str:

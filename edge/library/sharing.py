@@ -46,9 +46,13 @@ def check_library(path: Path, min_response: float) -> dict[str, Result]:
     for result, packed in read_library(path):
         if not (result.setup and result.taught):
             raise EnoseError(f"{path}: sample {result.id} has no label")
-        trace = Trace.unpack(packed)
-        if trace.values.shape[1] != len(result.setup.sensors):
-            raise EnoseError(f"{path}: sample {result.id[:8]}: its trace is of other sensors")
+        try:
+            trace = Trace.unpack(packed)
+        except EnoseError as error:
+            raise EnoseError(f"{path}: sample {result.id[:8]}: {error}") from error
+        as_long = 0.9 * trace.time_s[-1] < result.setup.duration_s
+        if trace.values.shape[1] != len(result.setup.sensors) or not as_long:
+            raise EnoseError(f"{path}: sample {result.id[:8]}: its trace is not as it describes it")
         if problem := checks.problem(trace, result.setup, min_response):
             raise EnoseError(f"{path}: sample {result.id[:8]}: {problem}")
         offered[result.id] = result
@@ -98,8 +102,8 @@ class LibraryImport:
         library = catalogue.for_teaching(name, confirmed=confirmed)
         ours = library.settings
         method, timing = self._theirs.method or ours.method, self._theirs.timing
-        if not timing and is_new:
-            timing = _timing_of(next(iter(self._offered.values())))
+        if not timing and is_new and (setup := next(iter(self._offered.values())).setup):
+            timing = Timing.of(setup)
         timing = timing or ours.timing
         if (is_new or self._fleet) and (method, timing) != (ours.method, ours.timing):
             return catalogue.save(replace(ours, method=method, timing=timing))
@@ -162,15 +166,3 @@ class LibraryImport:
                 ),
                 packed,
             )
-
-
-def _timing_of(result: Result) -> Timing | None:
-    if not ((setup := result.setup) and setup.reaction_s and setup.injection):
-        return None
-    return Timing(
-        baseline_s=setup.baseline_s,
-        injection=setup.injection,
-        pump_s=setup.pump_s or setup.reaction_s,
-        reaction_s=setup.reaction_s,
-        purge_s=round(setup.duration_s - setup.baseline_s - setup.reaction_s, 6),
-    )

@@ -4,6 +4,8 @@ Everything goes once, hub or no hub. It goes again only if a hub has spoken sinc
 probe at growing intervals, so that plain subscribers are never flooded.
 """
 
+import hashlib
+import logging
 import math
 import time
 from collections.abc import Callable
@@ -18,6 +20,7 @@ from edge.records import Result, reconciled
 from edge.store import Store
 from edge.store.outbox import Entry, Stored
 
+log = logging.getLogger(__name__)
 _WINDOW, _WINDOW_S = 32, 1.0  # unacknowledged records sent within that time
 _CANDIDATES = 256
 _FIRST_WAIT_S, _LONGEST_WAIT_S = 3.0, 60.0
@@ -112,6 +115,9 @@ class Delivery:
         if result is None or result.revision != entry.revision:
             return
         packed = self._store.records.trace(result.id, result.unit)
+        if packed and hashlib.sha256(packed).hexdigest() != result.trace_sha256:
+            log.error("the trace of %s is damaged, so its result goes alone", result.id[:8])
+            packed = None
         attempts = self._attempts[entry] = self._of(entry)
         size = min(self._message_size, session.max_packet or MAX_MESSAGE)
         if attempts.count >= 2 and attempts.last_at < self._heard_at:

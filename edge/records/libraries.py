@@ -1,11 +1,11 @@
 """What is kept of a library beside its samples."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 from msgspec import Meta, Struct, field
 
 from edge.records.results import Change
-from edge.records.setup import Method
+from edge.records.setup import Method, Setup
 from edge.records.values import Count, Label, Seconds
 
 
@@ -17,6 +17,19 @@ class Timing(Struct, frozen=True, kw_only=True):
     pump_s: Annotated[float, Meta(gt=0, le=86_400)]
     reaction_s: Annotated[float, Meta(gt=0, le=86_400)]
     purge_s: Seconds
+
+    @classmethod
+    def of(cls, setup: Setup) -> Self | None:
+        """None for a file, which does not say."""
+        if not (setup.reaction_s and setup.injection):
+            return None
+        return cls(
+            baseline_s=setup.baseline_s,
+            injection=setup.injection,
+            pump_s=setup.pump_s or setup.reaction_s,
+            reaction_s=setup.reaction_s,
+            purge_s=round(setup.duration_s - setup.baseline_s - setup.reaction_s, 6),
+        )
 
     def __str__(self) -> str:
         return f"{self.injection}, {self.baseline_s:g} + {self.reaction_s:g} + {self.purge_s:g} s"

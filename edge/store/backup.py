@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import AbstractContextManager, closing
 from pathlib import Path
 from typing import Any
 
@@ -15,16 +15,15 @@ from edge.errors import EnoseError
 from edge.records import JournalEntry, Lot, Result, new_id
 from edge.store import Store, index, schema
 from edge.store.intake import Part
+from edge.store.salvage import salvage
 
 _ROWS = 200
 
 
 def back_up(store: Store, path: Path) -> None:
     """A consistent copy, while the service or hub keeps running."""
-    if path.exists():
-        raise EnoseError(f"{path} exists: choose another name")
     with (
-        replacing(path) as partial,
+        _new_file(path) as partial,
         closing(Store(partial)) as copy,
         store.db.snapshot() as source,
         copy.db.write() as target,
@@ -37,6 +36,18 @@ def back_up(store: Store, path: Path) -> None:
                 )
                 for rows in source.execute(query).mappings().partitions():
                     target.execute(table.insert(), [dict(row) for row in rows])
+
+
+def back_up_damaged(damaged: Path, path: Path) -> str:
+    """All that can still be read. Returns what could not."""
+    with _new_file(path) as partial:
+        return salvage(damaged, partial)
+
+
+def _new_file(path: Path) -> AbstractContextManager[Path]:
+    if path.exists():
+        raise EnoseError(f"{path} exists: choose another name")
+    return replacing(path)
 
 
 def restore(store: Store, path: Path) -> None:

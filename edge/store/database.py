@@ -8,12 +8,15 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+import msgspec
 from sqlalchemy import URL, Connection, Table, create_engine, event, inspect, make_url, select
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from edge.errors import EnoseError
 from edge.records import new_id
 from edge.store import schema
+
+_NOT_PERMITTED = "42501"
 
 
 class StoreError(EnoseError):
@@ -24,14 +27,23 @@ class CorruptStoreError(StoreError):
     pass
 
 
+# A damaged page can also read as sound, and hold JSON that is not.
+DAMAGE = (CorruptStoreError, msgspec.DecodeError)
+
+
 class Database:
     def __init__(self, where: Path | str, *, as_found: bool = False) -> None:
         """With `as_found`, nothing is created or migrated."""
         url, self._local = _url(where), threading.local()
+        self.is_damaged = False  # as any thread has found
         self.is_sqlite = url.get_backend_name() == "sqlite"
         self.name = str(url.database if self.is_sqlite else url.set(query={}))  # hides a password
         try:
-            self.engine = create_engine(url, pool_pre_ping=not self.is_sqlite, max_overflow=30)
+            # Without this, a database in SQL_ASCII would give bytes for text.
+            options = {} if self.is_sqlite else {"client_encoding": "utf8"}
+            self.engine = create_engine(
+                url, pool_pre_ping=not self.is_sqlite, max_overflow=30, connect_args=options
+            )
         except ImportError as error:
             raise EnoseError('PostgreSQL needs an extra: pip install ".[postgres]"') from error
         if self.is_sqlite:
@@ -157,8 +169,13 @@ class Database:
         except DBAPIError as error:
             code = getattr(error.orig, "sqlite_errorcode", 0) & 0xFF
             corrupt = code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
-            kind = CorruptStoreError if corrupt else StoreError
-            raise kind(f"{self.name}: {str(error.orig).splitlines()[0]}") from error
+            message = f"{self.name}: {str(error.orig).splitlines()[0]}"
+            if getattr(error.orig, "sqlstate", None) == _NOT_PERMITTED:
+                message += ": make the hub's user the owner of its database"
+            if corrupt:
+                self.is_damaged = True
+                raise CorruptStoreError(f"{message}: run `enose doctor --repair`") from error
+            raise StoreError(message) from error
 
 
 def _url(where: Path | str) -> URL:

@@ -1,5 +1,6 @@
 """A library's samples, and their cached features."""
 
+import zlib
 from typing import Any
 
 from sqlalchemy import Select, func, select
@@ -53,12 +54,21 @@ class Members:
         """The cached features of this kind, by id and unit."""
         query = select(features.c.id, features.c.unit, features.c.vector)
         ours = features.c.kind == kind, features.c.id.in_(self._only(select(records.c.id)))
-        return {(id, unit): vector for id, unit, vector in self._db.rows(query.where(*ours))}
+        rows = self._db.rows(query.where(*ours))
+        return {(id, unit): data[4:] for id, unit, data in rows if data == _sealed(data[4:])}
 
     def remember(self, kind: str, vectors: dict[tuple[str, str], bytes]) -> None:
-        rows = [{"kind": kind, "id": i, "unit": u, "vector": v} for (i, u), v in vectors.items()]
-        self._db.run(self._db.insert_new(features), rows)
+        rows = [
+            {"kind": kind, "id": i, "unit": u, "vector": _sealed(v)}
+            for (i, u), v in vectors.items()
+        ]
+        self._db.run(self._db.upsert(features, "kind", "id", "unit"), rows)
 
     def _only(self, query: Select[*tuple[Any, ...]]) -> Select[*tuple[Any, ...]]:
         query = query.where(TAUGHT, records.c.library == self._library)
         return query.where(records.c.unit == self._unit) if self._unit else query
+
+
+def _sealed(vector: bytes) -> bytes:
+    """SQLite has no checksums, and a damaged vector would give wrong answers in silence."""
+    return zlib.crc32(vector).to_bytes(4) + vector

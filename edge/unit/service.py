@@ -3,6 +3,7 @@
 import gc
 import logging
 import queue
+import sqlite3
 import threading
 import time
 from collections.abc import Callable
@@ -13,7 +14,7 @@ from msgspec.structs import replace
 from edge.errors import EnoseError, NotYet, Question
 from edge.lab.lab import Lab, reply_to
 from edge.records import RUN_ACTIONS, Command, News, Phase, Reply, command
-from edge.store.database import StoreError
+from edge.store.database import DAMAGE, StoreError
 from edge.unit import disk, status, supervisor
 from edge.unit.cycle import Run
 from edge.unit.instrument import Entered, Instrument
@@ -80,20 +81,26 @@ class Service:
                 self.stopped.set()
 
     def _start_up(self) -> None:
-        list(self._keeper.save())  # what a power cut left
-        with suppress(StoreError):
-            self._lab.register.refresh()
-        library = self._lab.library()
-        with self._lab.judging:
-            self._lab.assessor(library).prepare(
-                library.config.setup(simulated=self._simulated), teaching=True
-            )
-        log.info("%s has a library of %d", self._unit, len(library.members))
+        try:
+            self._catch_up()
+        except DAMAGE:
+            self._lab.home.mend()
+            self._catch_up()
         self._rig.panel.listen(self.submit)
         self._instrument.warm = supervisor.still_warm(self._store)
         gc.freeze()  # to walk all that start-up loaded would stall sampling for a whole frame
         self._instrument.start()
         self.started.set()
+
+    def _catch_up(self) -> None:
+        list(self._keeper.save())  # what a power cut left
+        with suppress(StoreError):
+            self._lab.register.refresh()
+        library = self._lab.library()
+        setup = library.config.setup(simulated=self._simulated)
+        with self._lab.judging:
+            self._lab.assessor(library).prepare(setup, teaching=True)
+        log.info("%s has a library of %d", self._unit, len(library.members))
 
     def _shut_down(self) -> None:
         if self.job:
@@ -108,7 +115,7 @@ class Service:
 
     def _serve(self) -> None:
         chores = {self._poll: _POLL_S, self._stream: _LIVE_S, self._beat: _BEAT_S}
-        chores |= {self._save: _RETRY_S, self._checkpoint: _CHECKPOINT_S}
+        chores |= {self._mend: _RETRY_S, self._save: _RETRY_S, self._checkpoint: _CHECKPOINT_S}
         due = {chore: time.monotonic() + period for chore, period in chores.items()}
         while self._instrument.is_alive():
             if self._leaving and not (self.job or self._keeper.waiting):
@@ -133,6 +140,8 @@ class Service:
                         self._pressed(event)
             except queue.Empty:
                 pass
+            except DAMAGE:
+                self._store.db.is_damaged = True
             except EnoseError as error:
                 log.error("%s", error)
         raise EnoseError("the hardware thread failed")
@@ -229,6 +238,15 @@ class Service:
         if self._keeper.trouble:
             self._instrument.orders.put(Signal.FAULT)
         self._enter(self._state)
+
+    def _mend(self) -> None:
+        if self._store.db.is_damaged:
+            self._store.db.is_damaged = False
+            try:
+                self._lab.home.mend()
+            except (OSError, sqlite3.Error) as error:
+                log.error("the store is damaged, and could not be mended: %s", error)
+            self._enter(self._state)
 
     def _poll(self) -> None:
         for _, order in self._store.commands.waiting(self._unit):

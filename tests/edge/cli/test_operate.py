@@ -35,7 +35,7 @@ def test_the_service_takes_presses_and_commands_until_signalled(home, store, spa
     (home / "enose.toml").write_text(QUICK_TOML)
     service = spawn(*ENOSE, "run", *SIM, "--presses", 2, "--unit", "lab-1")
     eventually(lambda: len(list(store.records)) == 2)
-    (taught,) = output("teach", "american-usa", "--json")
+    (taught,) = output("teach", "american-usa", "--sim", "--json")
     assert (taught["unit"], taught["taught"]) == ("lab-1", "american-usa")
     assert "already running" in output("run", "--sim", status=1)
     assert all(finding["ok"] for finding in output("doctor", "--json"))

@@ -1,11 +1,13 @@
 import json
 from contextlib import closing
 
+import psycopg
 import pytest
 from msgspec.structs import replace
 from sqlalchemy import func, select
 
 from edge.config import Mqtt
+from edge.errors import EnoseError
 from edge.hub.embedded import embedded_broker
 from edge.lab.home import Home
 from edge.link import messages
@@ -145,3 +147,15 @@ def test_a_database_error_hides_the_password(postgres):
     ):
         pass
     assert "hush" not in str(caught.value)
+
+
+def test_a_database_that_is_ascii_or_somebody_else_s(postgres):
+    url = postgres()
+    with psycopg.connect(url, autocommit=True) as connection:
+        connection.execute("CREATE DATABASE ascii ENCODING SQL_ASCII LOCALE 'C' TEMPLATE template0")
+        connection.execute("CREATE USER guest")
+    with closing(Store(f"{url.rpartition('/')[0]}/ascii")) as store:
+        store.db.put("name", "人参")
+        assert store.db.get("name") == "人参"
+    with pytest.raises(EnoseError, match="owner of its database"):
+        Store(url.replace("enose:", "guest:"))

@@ -136,3 +136,12 @@ def test_a_result_outlives_a_failed_write(store):
         service.submit(Press.SHORT)
         eventually(lambda: len(of(Result, news)) == 2)
     assert [result.verdict for result in store.records] == ["unclassified"] * 2
+
+
+def test_a_simulated_run_is_refused_by_a_service_on_a_real_rig(store):
+    with serving(store) as (service, bench, news):
+        service._simulated = False
+        assert (
+            "real rig" in ask(service, news, command("teach", label="tea", simulated=True)).message
+        )
+        assert (bench.air(), list(store.records)) == (Air.STILL, [])
