@@ -22,8 +22,7 @@ METHOD_FILE = "fleet-method.toml"
 
 class Home:
     def __init__(self, path: Path | str | None = None) -> None:
-        # Absolute, because lgpio may change the working directory.
-        self.path = Path(path or os.environ.get("ENOSE_HOME") or "~/.enose").expanduser().resolve()
+        self.path = home_path(path)
         self.config = config.with_method(
             config.load(self.path / "enose.toml"), self.path / METHOD_FILE
         )
@@ -95,13 +94,7 @@ class Home:
 
     def claim_hardware(self, wait_s: float = 0.2) -> AbstractContextManager[object] | None:
         """The lock that makes this process the service, or None if another one is."""
-        from filelock import FileLock, Timeout
-
-        self.path.mkdir(parents=True, exist_ok=True)
-        try:  # the wait outlasts another process that is only looking
-            return FileLock(self.path / "hardware.lock", thread_local=False).acquire(wait_s)
-        except Timeout:
-            return None
+        return claim_hardware(self.path, wait_s)
 
     def service_is_running(self) -> bool:
         if lock := self.claim_hardware(wait_s=0):
@@ -117,6 +110,21 @@ class Home:
             return None
         log.error("%s", report := salvage.mend(self.path / name))
         return report
+
+
+def home_path(given: Path | str | None = None) -> Path:
+    # Absolute, because lgpio may change the working directory.
+    return Path(given or os.environ.get("ENOSE_HOME") or "~/.enose").expanduser().resolve()
+
+
+def claim_hardware(folder: Path, wait_s: float) -> AbstractContextManager[object] | None:
+    from filelock import FileLock, Timeout
+
+    folder.mkdir(parents=True, exist_ok=True)
+    try:  # the wait outlasts another process that is only looking
+        return FileLock(folder / "hardware.lock", thread_local=False).acquire(wait_s)
+    except Timeout:
+        return None
 
 
 def check_name(name: str) -> str:
