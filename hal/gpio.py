@@ -2,7 +2,10 @@
 
 import itertools
 import math
-from collections.abc import Callable
+import os
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -36,7 +39,8 @@ _HEADER_LABELS = ("pinctrl-rp1", "pinctrl-bcm2711", "pinctrl-bcm2835")
 def header_pins(chip: int | None = None) -> Any:
     """The lgpio pin factory. Left alone, gpiozero would fall back to others with a warning."""
     try:
-        from gpiozero.pins.lgpio import LGPIOFactory
+        with _in_a_scratch_folder():
+            from gpiozero.pins.lgpio import LGPIOFactory
     except (ImportError, AttributeError) as error:  # lgpio 0.0.0.2 is an empty module
         raise HardwareError(
             'lgpio is missing: on a Pi, install with `pip install ".[pi]"`; '
@@ -44,7 +48,7 @@ def header_pins(chip: int | None = None) -> Any:
         ) from error
     except OSError as error:
         raise HardwareError(
-            f"lgpio cannot create its pipe in {Path.cwd()}: start from a writable folder"
+            f"lgpio cannot create its pipe ({error}): unset LG_WD, or set it to a writable folder"
         ) from error
     try:
         return LGPIOFactory(chip=header_chip() if chip is None else chip)
@@ -53,6 +57,22 @@ def header_pins(chip: int | None = None) -> Any:
             f"cannot open the GPIO header ({error}): add this user to the gpio group, "
             "or set gpio.chip to the number that `gpiodetect` shows"
         ) from error
+
+
+@contextmanager
+def _in_a_scratch_folder() -> Iterator[None]:
+    """As it loads, lgpio makes and opens a pipe in the working directory, which may be anyone's."""
+    before = "/"
+    with suppress(OSError):  # it has been deleted
+        before = str(Path.cwd())
+    in_memory = "/dev/shm" if os.access("/dev/shm", os.W_OK) else None  # the card may be read-only
+    with tempfile.TemporaryDirectory(dir=in_memory) as scratch:
+        os.chdir(scratch)
+        try:
+            yield
+        finally:
+            # `sudo enose` can start in a folder that the unit's user may not enter.
+            os.chdir(before if os.access(before, os.X_OK) else "/")
 
 
 def header_chip(devices: Path = Path("/dev")) -> int:
@@ -71,6 +91,17 @@ def _claim(device: Any, pin: int, pins: Any, **options: float) -> Any:
         return device(pin, pin_factory=pins, **options)
     except Exception as error:
         raise HardwareError(f"cannot claim GPIO {pin} ({error}): is it in use?") from error
+
+
+def drive_low(pins: Any, numbers: Iterable[int]) -> None:
+    failures = []
+    for number in numbers:
+        try:
+            _claim(DigitalOutputDevice, number, pins).close()  # it is claimed low
+        except HardwareError as error:  # the other pumps must still stop
+            failures.append(str(error))
+    if failures:
+        raise HardwareError("; ".join(failures))
 
 
 class GpioFlow:

@@ -1,14 +1,14 @@
 """Commands that go straight to the rig, with no service."""
 
 from collections.abc import Iterator
+from contextlib import nullcontext
 from typing import TYPE_CHECKING
 
 import click
 
-from edge.cli.options import with_home
-from edge.errors import EnoseError
 from edge.hosting import Hardware
-from edge.lab.home import Home
+from edge.errors import EnoseError
+from edge.lab.home import Home, claim_hardware, home_path
 from hal import HardwareError
 
 if TYPE_CHECKING:
@@ -28,15 +28,22 @@ def wiring_checks(home: Home, hardware: Hardware, without: tuple[int, ...]) -> I
 
 
 @click.command("pumps-off")
-@with_home
-def pumps_off(home: Home) -> None:
+def pumps_off() -> None:
     """Switch the pumps and the valve off, as after a crash."""
-    from edge.lab.rig import switch_off
+    from edge.lab.outputs import real_outputs
+    from hal.guard import FREES_THE_RIG_S
 
-    if not (lock := home.claim_hardware(wait_s=3)):
+    # No Home is opened: whatever is wrong with the folder must not keep the pumps on.
+    folder = home_path()
+    try:
+        lock = claim_hardware(folder, wait_s=FREES_THE_RIG_S)
+    except OSError:
+        lock = nullcontext()
+    if not lock:
         raise EnoseError("the service is running: use `enose abort`")
     with lock:
-        switch_off(home.config)
+        if outputs := real_outputs(folder / "enose.toml"):
+            outputs.switch_off()
 
 
 COMMANDS = (pumps_off,)

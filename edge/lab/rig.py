@@ -10,9 +10,11 @@ from typing import Any
 
 from edge.config import Config
 from edge.errors import EnoseError
+from edge.lab.outputs import outputs_of
 from hal import Air, Clock, Flow, HardwareError, Panel, Rig, Sampler
 from hal.clock import SystemClock
 from hal.gpio import GpioFlow, GpioPanel, header_pins
+from hal.guard import guarded, never_suspended
 from hal.keyboard import KeyboardPanel
 from hal.replay import NoFlow, Playback, ReplaySampler
 from hal.sim.bench import Bench
@@ -37,7 +39,7 @@ def open_rig(
     seed: int | None = None,
     clock: Clock | None = None,
 ) -> Iterator[Wired]:
-    """The pumps are switched off before anything else, and again on the way out."""
+    """The pumps are switched off before anything else, and again on any way out."""
     backend, gpio = config.rig.backend, config.gpio
     clock = clock or (VirtualClock(speed) if sim or backend == "replay" else SystemClock())
     playback = _playback(config, clock) if config.replay.files else None
@@ -55,6 +57,9 @@ def open_rig(
             seed=seed,
         )
     with ExitStack() as stack:
+        stack.enter_context(never_suspended())
+        if not sim and backend != "replay":
+            stack.enter_context(guarded(outputs_of(config)))
         pins = bench.pins if bench else header_pins(gpio.chip) if backend == "ads1115" else None
         if pins:
             stack.callback(pins.close)
@@ -78,25 +83,13 @@ def open_rig(
         yield Wired(Rig(sampler, flow, panel, clock, **accessories), bench)
 
 
-def switch_off(config: Config) -> None:
-    """Touches only the outputs, so that it works even when the converters do not."""
-    gpio, real = config.gpio, not config.sim.enabled
-    if real and config.rig.backend == "ads1115":
-        with closing(header_pins(gpio.chip)) as pins:
-            GpioFlow(pins, gpio.inlet_pump, gpio.outlet_pump, gpio.valve).close()
-    elif real and config.rig.backend == "nidaq":
-        with open_rig(config) as wired:
-            wired.rig.flow.set(Air.STILL)
-
-
 def _on_i2c(config: Config, bench: Bench | None, clock: Clock) -> tuple[Sampler, dict[str, Any]]:
     from hal.ads1115 import Ads1115Sampler, Converter
-    from hal.i2c import LinuxBus
     from hal.sht4x import Sht4x
 
     adc, wanted = config.ads1115, config.accessories
     buses = [
-        bench.add_bus(adc.addresses, adc.supply_v, adc.divider) if bench else LinuxBus(n)
+        bench.add_bus(adc.addresses, adc.supply_v, adc.divider) if bench else _linux_bus(n)
         for n in adc.buses
     ]
     chips = [Converter(bus, at, adc.samples_per_s, clock) for bus in buses for at in adc.addresses]
@@ -110,6 +103,12 @@ def _on_i2c(config: Config, bench: Bench | None, clock: Clock) -> tuple[Sampler,
             log.error("no display: it needs Pillow, and a font that exists (%s)", error)
     sensors, rate_hz = len(config.rig.sensors), config.protocol.rate_hz
     return Ads1115Sampler(chips, sensors, rate_hz, clock, adc.divider), accessories
+
+
+def _linux_bus(number: int) -> Any:
+    from hal.i2c import LinuxBus  # it needs fcntl, and the simulator also runs on Windows
+
+    return LinuxBus(number)
 
 
 def _nidaq(
