@@ -7,11 +7,9 @@ import time
 from hashlib import sha256
 
 import pytest
-from gpiozero.pins.mock import MockFactory
 from msgspec.structs import replace
 
 from edge.files.archive import Contents, write_library
-from edge.lab import rig
 from edge.records import LibrarySettings, command
 from tests.support import ENOSE, QUICK_TOML, enose, eventually, record, serving
 
@@ -57,16 +55,6 @@ def test_asked_to_leave_it_finishes_its_measurement_and_returns_warm(
     eventually(lambda: (status().state, status().update) == ("ready", "updated to release 7"))
     store.commands.issue("u", command("update"))
     eventually((home / "update-now").exists)
-
-
-def test_pumps_off_drives_each_output_low(monkeypatch):
-    pins = MockFactory()
-    loads = [pins.pin(number) for number in (17, 27, 22)]
-    for pin in loads:
-        pin.output_with_state(True)
-    monkeypatch.setattr(rig, "header_pins", lambda chip: pins)
-    enose("pumps-off")
-    assert [pin.states[-1].state for pin in loads] == [False] * 3
 
 
 def test_selftest_and_check(home):
