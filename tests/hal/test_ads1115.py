@@ -10,7 +10,7 @@ from hal.sim.ads1115 import EmulatedAds1115, EmulatedBus
 from hal.sim.clock import VirtualClock
 
 
-class LiveRuns:
+class Board:
     def __init__(self):
         self.clock, self.levels = VirtualClock(), [0.1 * (n + 1) for n in range(16)]
         chips = {
@@ -26,10 +26,10 @@ class LiveRuns:
 
 
 @pytest.fixture
-def live_runs():
-    live_runs = LiveRuns()
-    live_runs.sampler.start()
-    return live_runs
+def board():
+    board = Board()
+    board.sampler.start()
+    return board
 
 
 def test_the_emulator_follows_the_datasheet():
@@ -48,47 +48,47 @@ def test_the_emulator_follows_the_datasheet():
 
 
 def test_the_stock_driver_reads_the_emulator_at_its_known_pace():
-    live_runs = LiveRuns()
-    inputs = [AnalogIn(ADS1115(live_runs.bus, address=0x48 + n // 4), n % 4) for n in range(16)]
-    live_runs.clock.sleep(1)
-    began = live_runs.clock.now()
-    assert [pin.voltage for pin in inputs] == pytest.approx(live_runs.levels, abs=2e-4)
-    assert live_runs.clock.now() - began == pytest.approx(0.145, rel=0.06)
+    board = Board()
+    inputs = [AnalogIn(ADS1115(board.bus, address=0x48 + n // 4), n % 4) for n in range(16)]
+    board.clock.sleep(1)
+    began = board.clock.now()
+    assert [pin.voltage for pin in inputs] == pytest.approx(board.levels, abs=2e-4)
+    assert board.clock.now() - began == pytest.approx(0.145, rel=0.06)
 
 
-def test_a_slow_oscillator_still_keeps_10_hz(live_runs):
-    for chip in live_runs.bus.chips.values():
+def test_a_slow_oscillator_still_keeps_10_hz(board):
+    for chip in board.bus.chips.values():
         chip.slowness = 1.1
-    began = live_runs.clock.now()
-    assert live_runs.reads_true()
-    assert live_runs.clock.now() - began < 0.06
+    began = board.clock.now()
+    assert board.reads_true()
+    assert board.clock.now() - began < 0.06
 
 
-def test_a_jump_past_the_range_is_read_again_and_not_clipped(live_runs):
-    assert live_runs.reads_true()
-    live_runs.levels[0] = 0.04003
-    assert live_runs.sampler.read().volts[0] == pytest.approx(0.04003, abs=32e-6)
-    live_runs.levels[0] = 4.8
-    assert live_runs.reads_true()
+def test_a_jump_past_the_range_is_read_again_and_not_clipped(board):
+    assert board.reads_true()
+    board.levels[0] = 0.04003
+    assert board.sampler.read().volts[0] == pytest.approx(0.04003, abs=32e-6)
+    board.levels[0] = 4.8
+    assert board.reads_true()
 
 
-def test_one_failed_transfer_is_retried(live_runs):
-    live_runs.bus.failures = 1
-    assert live_runs.reads_true()
+def test_one_failed_transfer_is_retried(board):
+    board.bus.failures = 1
+    assert board.reads_true()
 
 
-def test_a_chip_that_stays_silent_is_missing_data_and_is_named(live_runs):
-    chip = live_runs.bus.chips.pop(0x4A)
-    frame = live_runs.sampler.read()
+def test_a_chip_that_stays_silent_is_missing_data_and_is_named(board):
+    chip = board.bus.chips.pop(0x4A)
+    frame = board.sampler.read()
     assert [math.isnan(v) for v in frame.volts] == [8 <= n < 12 for n in range(16)]
     assert "0x4A" in frame.fault
-    live_runs.bus.chips[0x4A] = chip
-    assert live_runs.reads_true()
+    board.bus.chips[0x4A] = chip
+    assert board.reads_true()
 
 
 @pytest.mark.parametrize("after", range(1, 13))
-def test_a_reset_at_any_moment_never_reads_as_zero(live_runs, after):
-    chip = live_runs.bus.chips[0x49]
+def test_a_reset_at_any_moment_never_reads_as_zero(board, after):
+    chip = board.bus.chips[0x49]
     write, count = chip.write, iter(range(1, 1000))
 
     def resetting(data, now):
@@ -97,26 +97,26 @@ def test_a_reset_at_any_moment_never_reads_as_zero(live_runs, after):
         write(data, now)
 
     chip.write = resetting
-    assert live_runs.reads_true()
+    assert board.reads_true()
 
 
 @pytest.mark.parametrize(
     ("fault", "message"), [("sda_low", "SDA is held low"), ("hung", "never finished")]
 )
-def test_a_stuck_bus_or_chip_fails_within_a_deadline(live_runs, fault, message):
-    for target in (live_runs.bus, live_runs.bus.chips[0x48]):
+def test_a_stuck_bus_or_chip_fails_within_a_deadline(board, fault, message):
+    for target in (board.bus, board.bus.chips[0x48]):
         setattr(target, fault, True)
-    began = live_runs.clock.now()
+    began = board.clock.now()
     with pytest.raises(HardwareError, match=f"0x48.*{message}"):
         for _ in range(10):
-            assert math.isnan(live_runs.sampler.read().volts[0])
-    assert live_runs.clock.now() - began < 1
+            assert math.isnan(board.sampler.read().volts[0])
+    assert board.clock.now() - began < 1
 
 
 def test_an_absent_chip_or_bus_says_what_to_check():
-    live_runs = LiveRuns()
-    del live_runs.bus.chips[0x4B]
+    board = Board()
+    del board.bus.chips[0x4B]
     with pytest.raises(HardwareError, match=r"0x4B.*ADDR pin goes to SCL"):
-        live_runs.sampler.start()
+        board.sampler.start()
     with pytest.raises(HardwareError, match="raspi-config"):
         LinuxBus(987)
