@@ -20,6 +20,9 @@ def with_boot_block(config_txt: str, outputs: list[str]) -> str:
         "dtparam=strict_gpiod",
         f"gpio={','.join(outputs)}=op,dl,pd",
     ]
+    if not re.search(r"(?m)^[^#\n]*i2c\w*_baudrate", rest):
+        # An idle Pi 4 runs the bus at 0.4 of this, so the default would fall to 40 kHz.
+        block.append("dtparam=i2c_arm_baudrate=400000")
     return "\n".join([rest, "", _BEGIN, *block, _END, ""])
 
 

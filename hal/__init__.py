@@ -71,6 +71,9 @@ class Sampler(Protocol):
     def stop(self) -> None:
         """End the run. Safe at any time."""
 
+    def cross_check(self) -> Sequence[float]:
+        """End the run, and read each input in another way, which moves only one that is open."""
+
 
 class Flow(Protocol):
     def set(self, air: Air) -> None: ...

@@ -17,7 +17,7 @@ _CONVERSION, _CONFIG = b"\x00", b"\x01"
 _START = _IDLE = 0x8000  # the OS bit, as written and as read
 _SINGLE_SHOT, _COMPARATOR_OFF = 0x0100, 0x0003
 _FULL_SCALE = 0x7FFF
-# By PGA code. Narrower ranges have another input impedance, which would show as a step.
+# By PGA code. The input's impedance is 6.9, 4.3 and 2.7 MΩ on these, and falls further below them.
 _RANGES_V = (6.144, 4.096, 2.048)
 _WIDEST = 0
 _FAILED_FRAMES_LIMIT = 5
@@ -34,6 +34,7 @@ class Converter:
         self._conversion_s = 1.12 / samples_per_s + 50e-6  # its oscillator may be 10 % slow
         self._ranges = [_WIDEST] * 4
         self._input, self._config, self._due = 0, 0, 0.0
+        self._not_begun: OSError | None = None
         self._word = bytearray(2)
 
     def open(self) -> None:
@@ -47,19 +48,33 @@ class Converter:
         self._device = driver.i2c_device
         self._mode = _SINGLE_SHOT | driver.rate_config[self._samples_per_s] | _COMPARATOR_OFF
 
+    def widen(self) -> None:
+        self._ranges = [_WIDEST] * 4
+
     def begin(self, pin: int) -> None:
-        """Start converting input `pin` against ground."""
-        self._input = pin
+        """Start converting input `pin` against ground. A failure waits for `finish`."""
+        self._input, self._not_begun = pin, None
         self._config = (4 + pin) << 12 | self._ranges[pin] << 9 | self._mode
         try:
             with self._device as device:
                 device.write(_CONFIG + (_START | self._config).to_bytes(2))
-        finally:
-            self._due = self._clock.now() + self._conversion_s
+        except OSError as error:
+            self._not_begun = error
+        self._due = self._clock.now() + self._conversion_s
 
     def finish(self) -> float:
-        """Wait for the conversion and return volts. Raises OSError if it cannot be trusted."""
-        self.wait()
+        """Wait for the conversion and return volts. Raises OSError if it fails twice."""
+        try:
+            return self._result()
+        except OSError:
+            self.begin(self._input)
+            return self._result()
+
+    def _result(self) -> float:
+        # Even after a failure: until a conversion has ended, the chip ignores a new start.
+        self._clock.sleep(self._due - self._clock.now())
+        if self._not_begun:
+            raise self._not_begun
         while not self._is_idle():
             if self._clock.now() > self._due + self._conversion_s:
                 raise OSError("a conversion never finished")
@@ -71,14 +86,10 @@ class Converter:
         if code == _FULL_SCALE and used != _WIDEST:
             self._ranges[self._input] = _WIDEST
             self.begin(self._input)
-            return self.finish()
+            return self._result()
         volts = code * _RANGES_V[used] / 0x8000
         self._ranges[self._input] = (volts < 0.9 * _RANGES_V[1]) + (volts < 0.9 * _RANGES_V[2])
         return volts
-
-    def wait(self) -> None:
-        """Let a running conversion end. Until then the chip ignores a new start."""
-        self._clock.sleep(self._due - self._clock.now())
 
     def _is_idle(self) -> bool:
         config = self._register(_CONFIG)
@@ -128,30 +139,27 @@ class Ads1115Sampler:
     def stop(self) -> None:
         """Nothing to do: in single-shot mode the chips power down by themselves."""
 
-    def scan(self, time_s: float) -> Frame:
-        volts = [math.nan] * self._channels
-        faults: dict[int, str] = {}
-        for pin in range(4):
-            channels = [c for c in range(pin, self._channels, 4) if c // 4 not in faults]
-            again = self._convert(channels, volts)
-            for channel, error in self._convert(list(again), volts).items():
-                faults[channel // 4] = f"{self._chips[channel // 4].name}: {error}"
-        return Frame(time_s, volts, "; ".join(faults.values()))
+    def cross_check(self) -> Sequence[float]:
+        """On the widest range. An open input floats at a level that depends on the range."""
+        for chip in self._chips:
+            chip.widen()
+        return self.scan(self._clock.now()).volts
 
-    def _convert(self, channels: list[int], volts: list[float]) -> dict[int, OSError]:
-        """Read one input of each chip into `volts`, and return the failures by channel."""
-        errors = {}
-        for channel in channels:
-            try:
-                self._chips[channel // 4].begin(channel % 4)
-            except OSError as error:
-                errors[channel] = error
-        for channel in channels:
-            try:
-                if channel in errors:
-                    self._chips[channel // 4].wait()
-                else:
-                    volts[channel] = self._chips[channel // 4].finish() / self._divider
-            except OSError as error:
-                errors[channel] = error
-        return errors
+    def scan(self, time_s: float) -> Frame:
+        """Each chip converts its next input while the others are read: the bus may be slow."""
+        volts = [math.nan] * self._channels
+        faults: dict[Converter, str] = {}
+        for chip in self._chips:
+            chip.begin(0)
+        for pin in range(4):
+            for channel in range(pin, self._channels, 4):
+                if (chip := self._chips[channel // 4]) in faults:
+                    continue
+                try:
+                    volts[channel] = chip.finish() / self._divider
+                except OSError as error:
+                    faults[chip] = f"{chip.name}: {error}"
+                    continue
+                if pin < 3 and channel + 1 < self._channels:
+                    chip.begin(pin + 1)
+        return Frame(time_s, volts, "; ".join(faults.values()))

@@ -1,6 +1,6 @@
 """NI USB-6211: hardware-timed inputs, with the pumps and the valve on port 1."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -62,12 +62,35 @@ class DaqSampler:
         self._task: Any = None
 
     def start(self) -> None:
+        self._start(f"ai0:{len(self._buffer) - 1}")
+
+    def cross_check(self) -> Sequence[float]:
+        """Scan backwards. An open input ghosts the one before it, which is now another."""
+        self._start(f"ai{len(self._buffer) - 1}:0")
+        try:
+            self.read()  # so that the first input also has one before it
+            return self.read().volts[::-1]
+        finally:
+            self.stop()
+
+    def read(self) -> Frame:
+        with _explained(self._device):
+            self._reader.read_many_sample(self._buffer, 1, timeout=_TIMEOUT_S + 1 / self._rate_hz)
+        time_s = self._started_at + self._frames / self._rate_hz
+        self._frames += 1
+        return Frame(time_s, self._buffer[:, 0].tolist())
+
+    def stop(self) -> None:
+        task, self._task = self._task, None
+        _discard(task)
+
+    def _start(self, inputs: str) -> None:
         self.stop()  # a new task each time also recovers from an overflow or a replug
         channels = len(self._buffer)
         with _explained(self._device):
             self._task = task = nidaqmx.Task()
             task.ai_channels.add_ai_voltage_chan(
-                f"{self._device}/ai0:{channels - 1}",
+                f"{self._device}/{inputs}",
                 # The default is differential on ai0 to ai7: one sensor minus another.
                 terminal_config=TerminalConfiguration.RSE,
                 min_val=-self._range_v,
@@ -84,17 +107,6 @@ class DaqSampler:
             self._reader.verify_array_shape = False  # saves a driver call on each frame
             task.start()
         self._started_at, self._frames = self._clock.now(), 0
-
-    def read(self) -> Frame:
-        with _explained(self._device):
-            self._reader.read_many_sample(self._buffer, 1, timeout=_TIMEOUT_S + 1 / self._rate_hz)
-        time_s = self._started_at + self._frames / self._rate_hz
-        self._frames += 1
-        return Frame(time_s, self._buffer[:, 0].tolist())
-
-    def stop(self) -> None:
-        task, self._task = self._task, None
-        _discard(task)
 
 
 class DaqFlow:

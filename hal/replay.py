@@ -46,6 +46,9 @@ class ReplaySampler:
     def stop(self) -> None:
         """There is no device to release."""
 
+    def cross_check(self) -> Sequence[float]:
+        return self._playback.volts(self._clock.now())
+
 
 class NoFlow:
     """A replay has no pumps; this only remembers what they would be doing."""

@@ -17,7 +17,7 @@ ADDRESS, WIDTH, HEIGHT = 0x3C, 128, 64
 _COMMANDS, _PIXELS = b"\x00", b"\x40"
 # Off; page addressing; top left is the origin; 64 rows; charge pump on; on.
 _SET_UP = bytes.fromhex("ae 2002 40 a1 c8 a83f d300 da12 d580 d9f1 db30 81ff a4 a6 8d14 af")
-_SLICE, _SLICE_S = 32, 0.008  # twice what a slice takes at 100 kHz
+_SLICE, _SLICE_S = 32, 0.016  # a slice and the set-up, at the 40 kHz of an idle Pi 4
 _RETRY_S = 10.0
 _LETTERS, _LINE = 19, 16
 

@@ -9,9 +9,14 @@ from hal import Clock
 _RESET = (0x0000, 0x0583, 0x8000, 0x7FFF)  # the OS bit is computed on reading
 _RANGES_V = (6.144, 4.096, 2.048, 1.024, 0.512, 0.256, 0.256, 0.256)
 _RATES = (8, 16, 32, 64, 128, 250, 475, 860)
+# By PGA code: from a pin to the chip's own bias, and from it to the other pin.
+_COMMON_OHM = (10e6, 6e6, 6e6, 3e6, 100e6, 100e6, 100e6, 100e6)
+_BETWEEN_OHM = (22e6, 15e6, 4.9e6, 2.4e6, 0.71e6, 0.71e6, 0.71e6, 0.71e6)
+_BIAS_V = 0.8  # "about 0.7 V" in the datasheet; this gives the 0.55 V that open inputs read
 _DIFFERENTIAL = ((0, 1), (0, 3), (1, 3), (2, 3))
 _WAKE_UP_S = 25e-6
 _SHORTEST_SLEEP_S = 0.001
+_IDLE_CORE = 0.4  # a Pi 4's I2C clock is divided from its core's: 200 MHz idle, 500 MHz busy
 
 
 class Chip(Protocol):
@@ -21,12 +26,13 @@ class Chip(Protocol):
 
 
 class EmulatedAds1115:
-    """To inject faults: set `hung`, change `slowness`, or call `reset`."""
+    """To inject faults: set `hung`, change `slowness` or `source_ohm`, or call `reset`."""
 
     def __init__(self, volts: Callable[[int, float], float], supply_v: float = 5.0) -> None:
         self._volts, self._supply_v = volts, supply_v
         self.hung = False
         self.slowness = 1.0  # the oscillator's tolerance is 0.9 to 1.1
+        self.source_ohm = [0.0] * 4  # of what drives each input; infinite if it is open
         self.reset()
 
     def reset(self) -> None:
@@ -56,30 +62,33 @@ class EmulatedAds1115:
     def _catch_up(self, now: float) -> None:
         while self._running and self._running[1] <= now and not self.hung:
             config, end = self._running  # a conversion ends on the input that it began with
-            mux = config >> 12
+            mux, pga = config >> 12, config >> 9 & 7
             if mux >= 4:
-                volts = self._pin(mux - 4, end)
+                volts = self._pin(mux - 4, pga, end)
             else:
-                volts = self._pin(_DIFFERENTIAL[mux][0], end) - self._pin(
-                    _DIFFERENTIAL[mux][1], end
-                )
-            code = round(volts / _RANGES_V[config >> 9 & 7] * 0x8000)
+                plus, minus = _DIFFERENTIAL[mux]
+                volts = self._pin(plus, pga, end) - self._pin(minus, pga, end)
+            code = round(volts / _RANGES_V[pga] * 0x8000)
             self._registers[0] = max(-0x8000, min(0x7FFF, code)) & 0xFFFF
             self._running = None
             if not self._registers[1] & 0x0100:
                 self._begin(end)
 
-    def _pin(self, pin: int, time_s: float) -> float:
-        return min(self._volts(pin, time_s), self._supply_v + 0.3)  # its protection diode
+    def _pin(self, pin: int, pga: int, time_s: float) -> float:
+        volts = min(self._volts(pin, time_s), self._supply_v + 0.3)  # its protection diode
+        if not (source_ohm := self.source_ohm[pin]):
+            return volts
+        current = volts / source_ohm + _BIAS_V / _COMMON_OHM[pga]
+        return current / (1 / source_ohm + 1 / _COMMON_OHM[pga] + 1 / _BETWEEN_OHM[pga])
 
 
 class EmulatedBus:
-    """To inject faults: set `failures` or `sda_low`, or remove one of `chips`."""
+    """To inject faults: set `failures`, `sda_low` or `core_idle`, or remove one of `chips`."""
 
     def __init__(self, chips: dict[int, Chip], clock: Clock, hz: float = 100e3) -> None:
         self.chips, self._clock, self._bit_s = chips, clock, 1 / hz
         self.failures = 0  # how many of the next transfers fail
-        self.sda_low = False
+        self.sda_low = self.core_idle = False
         self._free_at = 0.0
 
     def try_lock(self) -> bool:
@@ -121,7 +130,8 @@ class EmulatedBus:
     def _transfer(self, address: int, bits: int) -> float:
         """Occupy the wire, and return the time at which the transfer ends."""
         now = self._clock.now()
-        self._free_at = max(now, self._free_at) + bits * self._bit_s
+        bit_s = self._bit_s / _IDLE_CORE if self.core_idle else self._bit_s
+        self._free_at = max(now, self._free_at) + bits * bit_s
         # A host cannot sleep for a few bits, so wire time is owed until it is worth a sleep.
         if self._free_at - now >= _SHORTEST_SLEEP_S:
             self._clock.sleep(self._free_at - now)

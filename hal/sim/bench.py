@@ -1,5 +1,6 @@
 """A whole simulated rig, as the vendor libraries see it: pins, I2C buses and a DAQ."""
 
+import math
 import time
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING
@@ -26,7 +27,7 @@ class Bench:
     """The rig and its operator, who injects `odour` (or any ginseng) and makes `presses`.
 
     The operator is as late and as uneven as a person, unless `late_s` says how late.
-    To break a sensor, put a function from true to faulty volts in `broken`.
+    To break a sensor, put a function from true to faulty volts in `broken`, or `unplug` it.
     """
 
     def __init__(
@@ -47,6 +48,7 @@ class Bench:
         self.presses = 0
         self.broken: dict[int, Callable[[float], float]] = {}
         self.buses: list[EmulatedBus] = []
+        self._converters: list[EmulatedAds1115] = []
         self.daq: EmulatedDaq | None = None
         self._rng = np.random.default_rng(seed)
         self.by_syringe, self._playback = by_syringe, playback
@@ -60,10 +62,10 @@ class Bench:
         def chip(first: int) -> EmulatedAds1115:
             return EmulatedAds1115(lambda pin, t: self.volts(t)[first + pin] * divider, supply_v)
 
-        taken = len(addresses) * len(self.buses)
-        chips: dict[int, Chip] = {
-            address: chip(4 * n) for n, address in enumerate(addresses, taken)
-        }
+        chips: dict[int, Chip] = {}
+        for address in addresses:
+            self._converters.append(chip(first=4 * len(self._converters)))
+            chips[address] = self._converters[-1]
         chips |= {0x44: EmulatedSht4x(), 0x3C: EmulatedSsd1306()}
         self.buses.append(EmulatedBus(chips, self.clock))
         return self.buses[-1]
@@ -73,6 +75,13 @@ class Bench:
 
         self.daq = EmulatedDaq(self.volts, self.clock, name)
         return self.daq
+
+    def unplug(self, channel: int) -> None:
+        """Cut the wire to that input, from 0. It then floats, or ghosts the one read before it."""
+        if self.daq:
+            self.daq.open.add(channel)
+        else:
+            self._converters[channel // 4].source_ohm[channel % 4] = math.inf
 
     def air(self) -> Air:
         inlet, outlet, valve = self.daq.lines[:3] if self.daq else [p.state for p in self._loads]

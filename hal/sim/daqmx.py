@@ -16,6 +16,7 @@ _DEFAULT, _DIFFERENTIAL, _CONTINUOUS = -1, 10106, 10123
 _ANALOG_IN, _DIGITAL_OUT = 10100, 10153
 _TASK_NAME = 0x1276
 _OVER_RANGE = 1.05
+_GHOST = 0.9  # how much of the last input's charge an open one keeps; NI gives no figure
 
 
 @dataclass
@@ -32,13 +33,15 @@ class _Task:
 
 
 class EmulatedDaq:
-    """To inject faults: set `error_code` for the next read, or change `devices`."""
+    """To inject faults: set `error_code` for the next read, or change `devices` or `open`."""
 
     def __init__(self, volts: Callable[[float], Sequence[float]], clock: Clock, name: str) -> None:
         self._volts, self._clock = volts, clock
         self.devices = [name]
         self.lines = [False] * 4
         self.error_code = 0
+        self.open: set[int] = set()  # inputs that nothing drives
+        self._held_v = 0.0
         self.tasks: dict[int, _Task] = {}
         self._handles = itertools.count(1)
         self._last_created = ""
@@ -129,7 +132,9 @@ class EmulatedDaq:
         for name in task.channels:
             n = int(name.rpartition("ai")[2])
             paired = task.terminal in (_DEFAULT, _DIFFERENTIAL) and n < 8
-            code = round((pins[n] - pins[n + 8] if paired else pins[n]) / step)
+            driven_v = pins[n] - pins[n + 8] if paired else pins[n]
+            self._held_v = _GHOST * self._held_v if n in self.open else driven_v
+            code = round(self._held_v / step)
             readings.append(max(-0x8000, min(0x7FFF, code)) * step)
         return readings
 

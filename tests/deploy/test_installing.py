@@ -28,6 +28,12 @@ def test_the_boot_settings_are_written_once_and_keep_the_rest():
     assert provision.with_boot_block(once, ["13"]) == once.replace("17,27", "13")
 
 
+def test_the_bus_gets_a_rate_unless_the_owner_chose_one():
+    assert "\ndtparam=i2c_arm_baudrate=400000\n" in provision.with_boot_block("", ["17"])
+    assert "400000" in provision.with_boot_block("#dtparam=i2c_arm_baudrate=50000", ["17"])
+    assert "400000" not in provision.with_boot_block("dtparam=i2c_arm_baudrate=50000", ["17"])
+
+
 def test_a_file_on_the_boot_partition_configures_the_unit_only_if_sound(tmp_path):
     program("ssh-keygen")
     unit, boot = Unit(tmp_path, Shop(tmp_path, toy_wheels(tmp_path)), 2), tmp_path / "boot/firmware"

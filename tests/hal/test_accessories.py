@@ -16,9 +16,10 @@ def test_the_checksum_is_the_datasheet_s():
     assert sht4x.crc(bytes.fromhex("beef")) == 0x92
 
 
-@pytest.mark.parametrize("fitted", [True, False])
-def test_they_never_delay_a_sample(fitted):
+@pytest.mark.parametrize(("fitted", "core_idle"), [(True, False), (True, True), (False, False)])
+def test_they_never_delay_a_sample(fitted, core_idle):
     with open_rig(BOTH, sim=True, seed=0) as wired:
+        wired.bench.buses[0].core_idle = core_idle
         chips, display = wired.bench.buses[0].chips, wired.rig.display
         screen = chips[ssd1306.ADDRESS]
         if not fitted:

@@ -64,6 +64,24 @@ def test_a_slow_oscillator_still_keeps_10_hz(board):
     assert board.clock.now() - began < 0.06
 
 
+def test_the_slow_bus_of_an_idle_pi_4_leaves_a_third_of_each_frame_free(board):
+    board.bus.core_idle = True
+    for chip in board.bus.chips.values():
+        chip.slowness = 1.1
+    began = board.clock.now()
+    assert board.reads_true()
+    assert 0.054 < board.clock.now() - began < 0.066  # its bits alone take 54 ms
+
+
+def test_an_open_input_floats_and_a_sensor_is_hardly_loaded(board):
+    board.bus.chips[0x48].source_ohm[:2] = math.inf, 10e3
+    board.levels[1] = 1.8  # where the range changes
+    widest, narrowest = (board.sampler.read().volts for _ in range(2))
+    assert widest[0] == pytest.approx(0.55, abs=0.001)
+    assert narrowest[0] < 0.4
+    assert 0.001 < widest[1] - narrowest[1] < 0.004
+
+
 def test_a_jump_past_the_range_is_read_again_and_not_clipped(board):
     assert board.reads_true()
     board.levels[0] = 0.04003
