@@ -71,8 +71,8 @@ class Sampler(Protocol):
     def stop(self) -> None:
         """End the run. Safe at any time."""
 
-    def cross_check(self) -> Sequence[float]:
-        """End the run, and read each input in another way, which moves only one that is open."""
+    def cross_check(self) -> list[Sequence[float]]:
+        """End the run, and scan in other ways, which move only an input that is open."""
 
 
 class Flow(Protocol):

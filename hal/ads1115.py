@@ -139,11 +139,11 @@ class Ads1115Sampler:
     def stop(self) -> None:
         """Nothing to do: in single-shot mode the chips power down by themselves."""
 
-    def cross_check(self) -> Sequence[float]:
+    def cross_check(self) -> list[Sequence[float]]:
         """On the widest range. An open input floats at a level that depends on the range."""
         for chip in self._chips:
             chip.widen()
-        return self.scan(self._clock.now()).volts
+        return [self.scan(self._clock.now()).volts]
 
     def scan(self, time_s: float) -> Frame:
         """Each chip converts its next input while the others are read: the bus may be slow."""

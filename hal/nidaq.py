@@ -62,16 +62,12 @@ class DaqSampler:
         self._task: Any = None
 
     def start(self) -> None:
-        self._start(f"ai0:{len(self._buffer) - 1}")
+        self._start(range(len(self._buffer)))
 
-    def cross_check(self) -> Sequence[float]:
-        """Scan backwards. An open input ghosts the one before it, which is now another."""
-        self._start(f"ai{len(self._buffer) - 1}:0")
-        try:
-            self.read()  # so that the first input also has one before it
-            return self.read().volts[::-1]
-        finally:
-            self.stop()
+    def cross_check(self) -> list[Sequence[float]]:
+        """In other orders. An open input ghosts the one before it, which is then another."""
+        inputs = [*range(len(self._buffer))]
+        return [self._scan_once(order) for order in (inputs[::-1], inputs[::2] + inputs[1::2])]
 
     def read(self) -> Frame:
         with _explained(self._device):
@@ -84,13 +80,21 @@ class DaqSampler:
         task, self._task = self._task, None
         _discard(task)
 
-    def _start(self, inputs: str) -> None:
+    def _scan_once(self, order: Sequence[int]) -> Sequence[float]:
+        try:
+            self._start(order)
+            self.read()  # so that the first input also has one before it
+            return [volts for _, volts in sorted(zip(order, self.read().volts, strict=True))]
+        finally:
+            self.stop()
+
+    def _start(self, order: Sequence[int]) -> None:
         self.stop()  # a new task each time also recovers from an overflow or a replug
         channels = len(self._buffer)
         with _explained(self._device):
             self._task = task = nidaqmx.Task()
             task.ai_channels.add_ai_voltage_chan(
-                f"{self._device}/{inputs}",
+                ", ".join(f"{self._device}/ai{n}" for n in order),
                 # The default is differential on ai0 to ai7: one sensor minus another.
                 terminal_config=TerminalConfiguration.RSE,
                 min_val=-self._range_v,

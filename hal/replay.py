@@ -46,8 +46,8 @@ class ReplaySampler:
     def stop(self) -> None:
         """There is no device to release."""
 
-    def cross_check(self) -> Sequence[float]:
-        return self._playback.volts(self._clock.now())
+    def cross_check(self) -> list[Sequence[float]]:
+        return [self._playback.volts(self._clock.now())]
 
 
 class NoFlow:

@@ -43,7 +43,7 @@ def test_each_channel_reads_its_own_input_on_schedule(wired):
 def test_a_cross_check_reads_driven_inputs_the_same(wired):
     rig, levels, _ = wired
     rig.sampler.start()
-    np.testing.assert_allclose(rig.sampler.cross_check(), levels, atol=2e-4)
+    assert np.abs(np.array(rig.sampler.cross_check()) - levels).max() < 2e-4
 
 
 def test_a_restart_gives_no_stale_frames(wired):
