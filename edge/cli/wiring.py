@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from edge.hosting import Hardware
+from edge.cli.output import tell
 from edge.errors import EnoseError
 from edge.lab.home import Home, claim_hardware, home_path
 from hal import HardwareError
@@ -15,14 +16,23 @@ if TYPE_CHECKING:
     from edge.unit.diagnosis import Check
 
 
-def wiring_checks(home: Home, hardware: Hardware, without: tuple[int, ...]) -> Iterator["Check"]:
-    """The caller holds the hardware lock."""
+def wiring_checks(
+    home: Home, hardware: Hardware, without: tuple[int, ...], guided: bool = False
+) -> Iterator["Check"]:
+    """The caller holds the hardware lock. A guided test goes on to ask for a whiff of alcohol."""
     from edge.lab.rig import open_rig
     from edge.unit.diagnosis import Check, examine
+    from edge.unit.whiff import WhiffTest
 
+    config, setup = home.config, home.config.setup()
     try:
-        with open_rig(home.config, sim=hardware.sim) as wired:
-            yield from examine(wired.rig, home.config.setup(), without)
+        with open_rig(config, sim=hardware.sim, seed=hardware.seed) as wired:
+            checks = list(examine(wired.rig, setup, without))
+            yield from checks
+            if guided and all(found.ok for found in checks if found.check == "converters"):
+                if wired.bench:
+                    wired.bench.odour = hardware.odour or "alcohol"
+                yield from WhiffTest(wired.rig, setup, config.protocol, tell).run(without)
     except HardwareError as error:
         yield Check("hardware", False, str(error))
 

@@ -1,18 +1,23 @@
 """Check a rig's wiring by using it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
 
+from edge.arrays import Bools, Floats
 from edge.records import Setup
 from edge.traces.checks import OPEN_V, SATURATED
+from edge.traces.ghosting import read_before
 from hal import Air, Frame, HardwareError, Rig, Signal
 
-_LISTEN_S = 3.0
+_LISTEN_S = 5.0
 _NOISY = 0.02  # of the signal
 _SAG = 0.01
+_MOVED, _MOVED_V = 0.04, 0.005  # far more than a converter's load moves a sensor's signal
+_FLOATING_V = (0.45, 0.65)  # where an open ADS1115 input rests
+_SAME_NOISE, _OTHER_NOISE, _LEAST_FRAMES = 0.9, 0.6, 25
 
 
 class Check(NamedTuple):
@@ -27,24 +32,31 @@ def examine(rig: Rig, setup: Setup, without: tuple[int, ...] = ()) -> Iterator[C
         rig.panel.show(Signal.READY)
         still = _listen(rig, setup, _LISTEN_S)
         yield _timing(still, setup)
-        for number, found in enumerate(_sensors(still, setup), 1):
-            yield (
-                Check(found.check, True, f"left out; {found.detail}")
-                if number in without
-                else found
-            )
+        settled = volts_of(still[1:])  # the first frame may be on another range
+        yield from excused(_sensors(settled, _undriven(rig, setup), setup), without)
         yield from _accessories(rig)
+        # Before and after, so that sensors that are still warming up are not taken for a sag.
+        before = _listen(rig, setup, 0.5)
         rig.flow.set(Air.CLEAN)
         pumping = _listen(rig, setup, 0.5)  # too short for the air itself to move the sensors
         rig.flow.set(Air.STILL)
-        # Before and after, so that sensors that are still warming up are not taken for a sag.
-        yield _supply(still[-len(pumping) :] + _listen(rig, setup, 0.5), pumping)
+        yield _supply(before + _listen(rig, setup, 0.5), pumping)
     except HardwareError as error:
         yield Check("converters", False, str(error))
     finally:
         rig.sampler.stop()
         with suppress(HardwareError):  # then it has been reported above
             rig.flow.set(Air.STILL)
+
+
+def excused(checks: Iterable[Check], without: tuple[int, ...]) -> Iterator[Check]:
+    """Takes one check for each sensor. Those that are left out need no fixing."""
+    for number, found in enumerate(checks, 1):
+        yield Check(found.check, True, f"left out; {found.detail}") if number in without else found
+
+
+def volts_of(frames: list[Frame]) -> Floats:
+    return np.array([frame.volts for frame in frames])
 
 
 def _accessories(rig: Rig) -> Iterator[Check]:
@@ -73,8 +85,35 @@ def _timing(frames: list[Frame], setup: Setup) -> Check:
     return Check("converters", True, f"{rate_hz:.1f} frames a second")
 
 
-def _sensors(frames: list[Frame], setup: Setup) -> Iterator[Check]:
-    for channel, volts in enumerate(np.array([frame.volts for frame in frames]).T):
+def _undriven(rig: Rig, setup: Setup) -> Bools:
+    """A sensor reads the same however it is read. Drift is allowed for by reading around that."""
+    before = volts_of(_listen(rig, setup, 0))[-1]
+    otherwise = np.array(rig.sampler.cross_check())
+    after = volts_of(_listen(rig, setup, 0))[-1]
+    allowed = _MOVED * np.abs(before) + _MOVED_V + np.abs(after - before)
+    return np.asarray(np.abs(otherwise - (before + after) / 2).max(axis=0) > allowed)
+
+
+def _echoes(steps: Floats) -> Bools:
+    """Inputs that have the very noise of the one before. A supply's noise would be in them all."""
+    if len(steps) < _LEAST_FRAMES or steps.shape[1] < 4:
+        return np.zeros(steps.shape[1], dtype=bool)
+    steps = steps - steps.mean(axis=0)
+    before = read_before(steps)
+    others = steps.sum(axis=1, keepdims=True) - steps - before
+    return (_likeness(steps, before) > _SAME_NOISE) & (_likeness(steps, others) < _OTHER_NOISE)
+
+
+def _likeness(a: Floats, b: Floats) -> Floats:
+    size = np.linalg.norm(a, axis=0) * np.linalg.norm(b, axis=0)
+    return np.asarray((a * b).sum(axis=0) / np.maximum(size, 1e-18))
+
+
+def _sensors(readings: Floats, undriven: Bools, setup: Setup) -> Iterator[Check]:
+    # Differences of differences leave no drift.
+    steps = np.diff(readings[np.isfinite(readings).all(axis=1)], n=2, axis=0)
+    echoes, moves = _echoes(steps), np.asarray(steps.any(axis=0))
+    for channel, volts in enumerate(readings.T):
         volts = volts[~np.isnan(volts)]
         level = float(volts.mean()) if len(volts) > 1 else 0.0
         if level <= OPEN_V:
@@ -83,15 +122,20 @@ def _sensors(frames: list[Frame], setup: Setup) -> Iterator[Check]:
             fix = ": saturated; check for a short, or a missing or too large load resistor"
         elif np.diff(volts).std() > _NOISY * level + 0.002:
             fix = ": noisy; the input may be floating, so check its wire and the common ground"
+        elif echoes[channel]:
+            source = channel or len(setup.sensors)
+            fix = f": ghosting sensor {source}; its input is open or joined to that one"
+        elif undriven[channel]:
+            fix = ": floating or ghosting; nothing drives it, so check its wire and load resistor"
+        elif not moves[channel] and moves.any() and _FLOATING_V[0] < level < _FLOATING_V[1]:
+            fix = ": floating; it stands still where an open input rests, so check its wire"
         else:
             fix = ""
         yield Check(setup.sensor(channel), not fix, f"{level:.3f} V{fix}")
 
 
 def _supply(still: list[Frame], pumping: list[Frame]) -> Check:
-    before, after = (
-        np.array([frame.volts for frame in frames]).mean(axis=0) for frames in (still, pumping)
-    )
+    before, after = volts_of(still).mean(axis=0), volts_of(pumping).mean(axis=0)
     alive = (before > OPEN_V) & (after > OPEN_V)
     sag = 1 - float(np.median(after[alive] / before[alive])) if alive.any() else 0.0
     if sag > _SAG:
