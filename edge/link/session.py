@@ -5,6 +5,7 @@ oversized message for ever. So each connection gets a new client, and the caller
 """
 
 import logging
+import re
 import select
 import socket
 import ssl
@@ -24,9 +25,8 @@ from edge.errors import EnoseError
 
 log = logging.getLogger(__name__)
 _KEEPALIVE_S, _CONNECT_S, _STALL_S = 20, 5.0, 60.0
-_VERSION_5_S = 1.0  # some older brokers misread its greeting, and wait for the rest
 _FIRST_RETRY_S, _LONGEST_RETRY_S = 0.2, 15.0
-_BATCH = 500
+_BATCH, _IN_FLIGHT = 500, 20
 _V5, _V3 = MQTTProtocolVersion.MQTTv5, MQTTProtocolVersion.MQTTv311
 
 
@@ -50,10 +50,8 @@ class Broker:
     def __init__(self, settings: Mqtt) -> None:
         try:
             url = urlsplit(settings.broker or "")
-            self.host, self.port = (
-                url.hostname or "",
-                url.port or 1883 + 7000 * (url.scheme == "mqtts"),
-            )
+            self.host = url.hostname or ""
+            self.port = url.port or (8883 if url.scheme == "mqtts" else 1883)
             if url.scheme not in ("mqtt", "mqtts") or not self.host or url.path.strip("/"):
                 raise ValueError
         except ValueError:
@@ -75,7 +73,7 @@ class Broker:
         """Version 5 reports refusals, size limits and retained flags. Not every broker has it."""
         try:
             return Session(self, name, topics, will, _V5)
-        except _NoVersion5:
+        except _NoVersion5:  # it refused, or misread the greeting and waited for more
             return Session(self, name, topics, will, _V3)
 
     def stay_connected(
@@ -90,7 +88,7 @@ class Broker:
             began = time.monotonic()
             try:
                 with closing(connect()) as session:
-                    log.info("connected to the broker at %s", self)
+                    log.info("connected to the broker at %s, by MQTT %s", self, session.version)
                     complaint = ""
                     return converse(session)
             except Exception as error:
@@ -105,6 +103,8 @@ class Broker:
 
 
 class Session:
+    """A `$share/GROUP/` subscription is made as a plain one unless the broker `shares`."""
+
     def __init__(
         self,
         broker: Broker,
@@ -116,6 +116,10 @@ class Session:
         self.unconfirmed: dict[int, int] = {}  # the size of each message that awaits its PUBACK
         self.refused: set[int] = set()
         self.max_packet: int | None = None
+        self.version = "5" if version == _V5 else "3.1.1"
+        self.shares = False
+        self.refused_topics: list[str] = []
+        self._grants: dict[int | None, Any] = {}  # the answer to each SUBSCRIBE
         self._inbox: list[Message] = []
         self._answer: Any = None
         self._progress_at = time.monotonic()
@@ -124,18 +128,24 @@ class Session:
         client.on_message = lambda _client, _data, m: self._inbox.append(
             Message(m.topic, bytes(m.payload), m.retain)
         )
+        client.on_subscribe = lambda _client, _data, mid, codes, _props: self._grants.update(
+            {mid: codes[0]}
+        )
         client.on_socket_open = lambda _client, _data, sock: _no_delay(sock)
         client.username_pw_set(broker.username, broker.password)
         if broker.tls:
             client.tls_set_context(broker.tls)
         if will:
             client.will_set(*will, qos=1, retain=True)
-        self._handshake(broker, _VERSION_5_S if version == _V5 else _CONNECT_S)
-        for topic, qos in topics.items():
-            if version == _V5:
-                client.subscribe(topic, options=SubscribeOptions(qos, retainAsPublished=True))
-            else:
-                client.subscribe(topic, qos)
+        try:
+            self._handshake(broker)
+            for topic, answer in self._subscribe(topics).items():
+                if answer.is_failure:
+                    self.refused_topics.append(topic)
+                    log.error("the broker will not send %s (%s): check its rules", topic, answer)
+        except LinkError:
+            self.close()
+            raise
 
     def publish(self, topic: str, payload: bytes, *, qos: int = 1, retain: bool = False) -> int:
         if not self.unconfirmed:
@@ -147,7 +157,7 @@ class Session:
 
     def poll(self, timeout_s: float, bell: socket.socket | None = None) -> list[Message]:
         """Whatever has arrived, waiting up to `timeout_s` for the first, or until `bell` rings."""
-        self._wait(timeout_s, bell)
+        self._wait(0 if self._inbox else timeout_s, bell)
         for _ in range(_BATCH):
             before = len(self._inbox), len(self.unconfirmed)
             if not self._advance():
@@ -157,7 +167,9 @@ class Session:
         if self.unconfirmed and time.monotonic() - self._progress_at > _STALL_S:
             raise LinkError("it has stopped confirming messages")
         messages, self._inbox = self._inbox, []
-        return messages
+        if self.version == "5":
+            return messages
+        return [self._flagged(m) if m.topic.endswith("/cmd") else m for m in messages]
 
     def close(self) -> None:
         self._client.disconnect()
@@ -175,24 +187,55 @@ class Session:
         client = self._client
         return not (client.loop_read() or client.loop_write() or client.loop_misc())
 
-    def _handshake(self, broker: Broker, patience_s: float) -> None:
+    def _until(self, done: Callable[[], bool]) -> bool:
+        """False if the connection is lost first, or the broker takes too long."""
+        deadline, alive = time.monotonic() + _CONNECT_S, True
+        while alive and not done() and time.monotonic() < deadline:
+            self._wait(0.1)
+            alive = self._advance()
+        return done()
+
+    def _handshake(self, broker: Broker) -> None:
         try:
             self._client.connect(broker.host, broker.port, _KEEPALIVE_S)
         except OSError as error:
             raise LinkError(str(error)) from error
-        deadline, hung_up = time.monotonic() + patience_s, False
-        while self._answer is None and not hung_up and time.monotonic() < deadline:
-            self._wait(0.1)
-            hung_up = not self._advance()
-        if self._answer is None or self._answer.is_failure:
-            self.close()
+        if not self._until(lambda: self._answer is not None) or self._answer.is_failure:
             old = str(self._answer) in ("None", "Unsupported protocol version")
             raise (_NoVersion5 if old else LinkError)(
                 f"no connection: {self._answer or 'no answer'}"
             )
 
-    def _on_connect(self, _client: Any, _data: Any, _flags: Any, answer: Any, props: Any) -> None:
+    def _subscribe(self, topics: Mapping[str, int]) -> dict[str, Any]:
+        """Wait for the broker's answer on each."""
+        mids = {}
+        for topic, qos in topics.items():
+            asked = topic if self.shares else re.sub(r"^\$share/[^/]+/", "", topic)
+            if self.version == "5":
+                options = SubscribeOptions(qos, retainAsPublished=True)
+                _, mids[asked] = self._client.subscribe(asked, options=options)
+            else:
+                _, mids[asked] = self._client.subscribe(asked, qos)
+        if not self._until(lambda: all(mid in self._grants for mid in mids.values())):
+            raise LinkError("it did not answer a subscription")
+        return {topic: self._grants.pop(mid) for topic, mid in mids.items()}
+
+    def _flagged(self, command: Message) -> Message:
+        """MQTT 3.1.1 flags a retained message only for a new subscription, so make one."""
+        if command.retain:
+            return command
+        for _ in range(2):  # what is retained may follow the first answer, but not the second
+            self._subscribe({command.topic: 1})
+        retained = [m for m in self._inbox if m.retain and m.topic == command.topic]
+        self._inbox = [m for m in self._inbox if m not in retained]
+        return command._replace(retain=any(m.payload == command.payload for m in retained))
+
+    def _on_connect(self, client: Any, _data: Any, _flags: Any, answer: Any, props: Any) -> None:
         self._answer, self.max_packet = answer, getattr(props, "MaximumPacketSize", None)
+        # Under 3.1.1 a broker that cannot share takes `$share/` for a topic, and says nothing.
+        self.shares = self.version == "5" and getattr(props, "SharedSubscriptionAvailable", 1) == 1
+        # paho ignores this limit, and its own setter refuses once the limit can be known.
+        client._max_inflight_messages = min(_IN_FLIGHT, getattr(props, "ReceiveMaximum", 65535))
 
     def _on_publish(self, _client: Any, _data: Any, mid: int, answer: Any, _props: Any) -> None:
         if self.unconfirmed.pop(mid, None) is not None:
@@ -212,6 +255,10 @@ def _no_delay(sock: Any) -> None:
 def _tls(settings: Mqtt) -> ssl.SSLContext:
     try:
         context = ssl.create_default_context(cafile=settings.ca_file)
+        if settings.ca_file:
+            # Python 3.13 would refuse a lab's own authority that 3.11 takes, for lacking an
+            # extension. Its signature, the dates and the broker's name are verified all the same.
+            context.verify_flags &= ~ssl.VERIFY_X509_STRICT
         if settings.cert_file:
             context.load_cert_chain(settings.cert_file, settings.key_file)
     except OSError as error:

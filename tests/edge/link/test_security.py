@@ -1,9 +1,12 @@
 """The broker configuration that we ship, with TLS, passwords and its ACL."""
 
+import re
+import shutil
+import socket
+import ssl
 import subprocess
 
 import pytest
-import trustme
 
 from edge.config import Mqtt
 from edge.errors import EnoseError
@@ -15,15 +18,23 @@ from tests.support import ENOSE, ROOT, eventually, record
 SECRET = "s3cret-word"
 
 
+@pytest.fixture(scope="module")
+def certificates(tmp_path_factory):
+    """Made by the recipe in the docs."""
+    program("openssl")
+    folder, page = tmp_path_factory.mktemp("certificates"), (ROOT / "docs/mqtt.md").read_text()
+    blocks = re.findall(r"(?ms)^```bash\n(.*?)^```", page)
+    recipe = "".join(block for block in blocks if "openssl" in block)
+    recipe = recipe.replace("DNS:hub.example.org", "IP:127.0.0.1").replace("lab-1", "a")
+    subprocess.run(["sh", "-ec", recipe], cwd=folder, check=True, capture_output=True)
+    return folder
+
+
 @pytest.fixture
-def secured(mosquitto, tmp_path):
+def secured(mosquitto, certificates, tmp_path):
     """Restarts the broker on the shipped files. Returns the settings for a user."""
-    shipped, authority = ROOT / "deploy/mosquitto", trustme.CA()
-    (tmp_path / "certs").mkdir()
-    authority.cert_pem.write_to_path(ca := tmp_path / "certs/ca.crt")
-    own = authority.issue_cert("127.0.0.1")
-    own.cert_chain_pems[0].write_to_path(tmp_path / "certs/broker.crt")
-    own.private_key_pem.write_to_path(tmp_path / "certs/broker.key")
+    shipped, ca = ROOT / "deploy/mosquitto", tmp_path / "certs/ca.crt"
+    shutil.copytree(certificates, ca.parent)
     (tmp_path / "acl").write_text((shipped / "acl").read_text())
     (tmp_path / "passwords").write_text(
         "".join(f"{u}:{SECRET}\n" for u in ("hub", "viewer", "a", "b"))
@@ -44,10 +55,8 @@ def secured(mosquitto, tmp_path):
             .replace("\n#req", "\nreq")
             .replace("\n#use", "\nuse")
         )
-        authority.issue_cert(user, common_name=user).private_key_and_cert_chain_pem.write_to_path(
-            tmp_path / "u.pem"
-        )
-        return Mqtt(url, ca_file=str(ca), cert_file=str(tmp_path / "u.pem"))
+        own = certificates / user
+        return Mqtt(url, ca_file=str(ca), cert_file=f"{own}.crt", key_file=f"{own}.key")
 
     return settings
 
@@ -93,6 +102,32 @@ def test_a_client_certificate_signs_a_unit_in(secured):
     eventually(lambda: not (session.poll(0.1) or session.unconfirmed))
     session.close()
     assert (own in session.refused, other in session.refused) == (False, True)
+
+
+def as_on_python_3_13(*, cafile, make=ssl.create_default_context):
+    context = make(cafile=cafile)
+    context.verify_flags |= ssl.VERIFY_X509_STRICT | ssl.VERIFY_X509_PARTIAL_CHAIN
+    return context
+
+
+def shake_hands_strictly(port, ca):
+    with socket.create_connection(("127.0.0.1", port)) as plain:
+        as_on_python_3_13(cafile=ca).wrap_socket(plain, server_hostname="127.0.0.1").close()
+
+
+def test_the_recipe_satisfies_a_strict_client(secured, mosquitto):
+    shake_hands_strictly(mosquitto.port, secured("a").ca_file)
+
+
+def test_an_authority_that_python_3_11_takes_is_taken_on_3_13(secured, mosquitto, monkeypatch):
+    settings = secured("a")
+    # The same key and name, without the key usage, as Mosquitto's manual would have it.
+    plain = ["-subj", "/CN=enose authority", "-key", settings.ca_file.replace(".crt", ".key")]
+    subprocess.run(["openssl", "req", "-x509", *plain, "-out", settings.ca_file], check=True)
+    with pytest.raises(ssl.SSLCertVerificationError, match="key usage"):
+        shake_hands_strictly(mosquitto.port, settings.ca_file)
+    monkeypatch.setattr(ssl, "create_default_context", as_on_python_3_13)
+    Broker(settings).connect("a", {}).close()
 
 
 def test_an_untrusted_or_misnamed_broker_is_refused(secured):
