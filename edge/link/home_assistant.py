@@ -17,6 +17,7 @@ _SENSORS = {
     "label": "latest",
     "confidence": "latest",
 }
+_NUMBERS = ("backlog", "confidence")
 
 
 def discovery(unit: str) -> Iterator[tuple[str, bytes]]:
@@ -31,6 +32,8 @@ def discovery(unit: str) -> Iterator[tuple[str, bytes]]:
             "availability_template": _AVAILABLE,
             "device": device,
         }
+        if name in _NUMBERS:  # or it is taken for text, and never plotted
+            sensor["state_class"] = "measurement"
         yield f"homeassistant/sensor/{unit}/enose_{name}/config", msgspec.json.encode(sensor)
 
 
