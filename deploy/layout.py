@@ -7,12 +7,13 @@ import platform
 import sys
 import tomllib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
 MOST_FAILURES = 3
+TRIES = 3
 PLATFORM = f"{platform.machine()}-py{sys.version_info.major}.{sys.version_info.minor}"
 
 
@@ -59,6 +60,7 @@ class Layout:
         self.downloads = self.base / "slots/downloads"
         self.caches = self.base / "state/numba"
         self.state_file = self.base / "state/state.json"
+        self.spare_state_file = self.base / "state/spare.json"
 
     def create(self) -> None:
         for folder in (self.home, self.releases, self.libraries, self.downloads, self.caches):
@@ -83,21 +85,49 @@ class Layout:
         return Settings(**{key: section[key] for key in asdict(Settings()) if key in section})
 
     def state(self) -> State:
-        return (
-            State(**json.loads(self.state_file.read_text()))
-            if self.state_file.exists()
-            else State()
-        )
+        """From the first sound copy, or else from the releases themselves."""
+        copies = [file for file in (self.state_file, self.spare_state_file) if file.exists()]
+        for file in copies:
+            with suppress(OSError, ValueError, TypeError):
+                if self._is_sound(state := State(**json.loads(file.read_bytes()))):
+                    return state
+        return self._rebuilt_state() if copies else State()
 
     @contextmanager
     def changing(self) -> Iterator[State]:
-        """Read, change and durably replace the state, while nobody else does."""
+        """Read, change and durably replace the state, while nobody else does. It mends a copy."""
         with locked(self.state_file.parent):
-            state = self.state()
-            before = asdict(state)
-            yield state
-            if asdict(state) != before:
-                replace_file(self.state_file, json.dumps(asdict(state)).encode())
+            yield (state := self.state())
+            content = json.dumps(asdict(state)).encode()
+            for file in (self.state_file, self.spare_state_file):
+                if not _holds(file, content):
+                    replace_file(file, content)
+
+    def _is_sound(self, state: State) -> bool:
+        if any(
+            type(value) is not type(getattr(State(), key)) for key, value in vars(state).items()
+        ):
+            return False
+        return not state.good or (self.releases / str(state.good)).is_dir()
+
+    def _rebuilt_state(self) -> State:
+        """The newest release may never have passed its trial, so it has one now."""
+        links = self.releases.glob("*/lib/*/site-packages/shared.pth")  # a build's last file
+        names = [link.parents[3].name for link in links]
+        built = sorted(int(name) for name in names if name.isdecimal())
+        state = State(outcome="the updater's state was damaged, and has been rebuilt")
+        if len(built) > 1:
+            state.good, state.trial, state.tries_left = built[-2], built[-1], TRIES
+        elif built:
+            state.good = built[0]
+        return state
+
+
+def _holds(file: Path, content: bytes) -> bool:
+    try:
+        return file.read_bytes() == content
+    except OSError:
+        return False
 
 
 @contextmanager

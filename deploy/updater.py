@@ -16,12 +16,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from deploy import DeployError, manifest
-from deploy.layout import MOST_FAILURES, PLATFORM, Layout, locked
+from deploy.layout import MOST_FAILURES, PLATFORM, TRIES, Layout, locked
 from deploy.manifest import DATA, Manifest
 from deploy.source import Source
 
 log = logging.getLogger(__name__)
-_TRIES = 3
 _SPARE_BYTES = 150_000_000  # the service stops measuring when it has less than 100 MB
 _STEP_S = 1800
 
@@ -75,7 +74,7 @@ def _stage(layout: Layout, source: Source, release: Manifest) -> None:
     os.sync()
     with layout.changing() as state:
         if state.good:
-            state.trial, state.tries_left = sequence, _TRIES
+            state.trial, state.tries_left = sequence, TRIES
             state.outcome = f"release {sequence} starts when the unit is idle"
         else:
             state.good, state.outcome = sequence, f"release {sequence} is installed"

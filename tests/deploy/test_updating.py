@@ -255,6 +255,24 @@ def test_a_clock_in_1970_and_an_emptied_numba_cache_stop_nothing(unit):
     works(unit, 2)
 
 
+def test_a_damaged_state_stops_nothing(unit, capfd):
+    unit.shop.offer(2)
+    unit.update()
+    works(unit, 2)
+    files = unit.layout.state_file, unit.layout.spare_state_file
+    unit.power_cut()
+    sound = unit.state
+    for damage in (b"", bytes(99), b"\xff", b"[]", b'{"goo": 2}', b'{"good": "2"}', b'{"good": 7}'):
+        files[0].write_bytes(damage)
+        assert unit.state == sound
+    for file in files:
+        file.write_bytes(b"")
+    assert unit.update() == 0
+    works(unit, 2)
+    assert json.loads(files[0].read_text())["previous"] == 1
+    assert "Traceback" not in capfd.readouterr().err
+
+
 def test_canary_reaches_a_stable_unit_only_when_promoted(unit):
     unit.shop.offer(2, channel="canary")
     assert (unit.update(), unit.state.trial) == (0, 0)
