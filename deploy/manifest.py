@@ -24,6 +24,7 @@ class File:
     name: str
     size: int
     sha256: str
+    since: int = 0  # for data that is carried from list to list: the sequence that first sent it
 
     def __post_init__(self) -> None:
         if not re.fullmatch(r"\w[\w.+-]*", self.name) or not re.fullmatch(
@@ -76,7 +77,10 @@ def verify(signed: bytes, signers: Path, channel: str, platform: str) -> Manifes
     for key, ours in {"product": "enose", "channel": channel, "platform": platform}.items():
         if fields[key] != ours:
             raise DeployError(f"it is signed for {key} {fields[key]}, but this unit's is {ours}")
-    files = [File(file["name"], file["size"], file["sha256"]) for file in fields["files"]]
+    files = [
+        File(file["name"], file["size"], file["sha256"], file.get("since", 0))
+        for file in fields["files"]
+    ]
     return Manifest(channel, platform, int(fields["sequence"]), str(fields["version"]), files)
 
 

@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -17,7 +18,7 @@ from deploy.manifest import DATA, File, Manifest
 PLATFORMS = [f"{cpu}-py{python}" for cpu in ("aarch64", "x86_64") for python in ("3.11", "3.13")]
 _PROJECT = Path(__file__).parents[1]
 _PINS = _PROJECT / "deploy/pins.txt"
-_EXTRAS = {"aarch64": ["pi"], "x86_64": ["ni", "postgres"]}
+_EXTRAS = {"aarch64": ["pi", "postgres"], "x86_64": ["ni", "postgres"]}
 _GLIBC = range(17, 37)  # Bookworm has 2.36
 
 
@@ -87,29 +88,67 @@ def release(out: Path, key: Path, platforms: list[str], channel: str, sequence: 
 
 
 def send_data(out: Path, key: Path, channel: str, library: Path | None, method: Path | None) -> int:
+    """A unit sees only the last list, so that also holds whichever of the two is not sent now."""
     named = {"library.zip": library, "method.toml": method}
-    files = [
-        dataclasses.replace(store(out, [path])[0], name=name)
-        for name, path in named.items()
-        if path
-    ]
-    if not files:
+    given = {name: path for name, path in named.items() if path}
+    if not given:
         raise DeployError("give --library, --method or both")
-    publish(out, key, Manifest(channel, DATA, sequence := next_sequence(out), "", files))
+    sequence = next_sequence(out)
+    files = _standing_data(out, key, {channel, "stable"})
+    with tempfile.TemporaryDirectory() as scratch:
+        # Copies, so that what is signed is what was checked.
+        copies = {name: Path(shutil.copyfile(p, Path(scratch, name))) for name, p in given.items()}
+        for name in files.keys() - given.keys():
+            if not files[name].matches(stored := out / "files" / files[name].sha256):
+                raise DeployError(f"the {name} that was sent before is damaged: send it again too")
+            shutil.copyfile(stored, Path(scratch, name))
+        check_data(Path(scratch))
+        for file in store(out, list(copies.values())):
+            files[file.name] = dataclasses.replace(file, since=sequence)
+    publish(out, key, Manifest(channel, DATA, sequence, "", list(files.values())))
     return sequence
+
+
+def check_data(folder: Path) -> None:
+    """Only the product knows a sound library or method. It is run, since it cannot be imported."""
+    options = [f"--{path.stem}={path}" for path in sorted(folder.iterdir())]
+    no_settings = os.environ | {"ENOSE_HOME": str(folder / "home")}
+    try:
+        _run(sys.executable, "-m", "edge", "check-data", *options, environment=no_settings)
+    except DeployError as error:
+        reason = str(error).removeprefix("Error: ").replace(f"{folder}{os.sep}", "")
+        raise DeployError(f"nothing was signed: {reason}") from error
 
 
 def promote(out: Path, key: Path) -> None:
     """Sign for the stable channel whatever the canary channel has that is newer."""
-    found = {p: out / manifest.name("canary", p) for p in (*PLATFORMS, DATA)}
-    if not (found := {platform: path for platform, path in found.items() if path.exists()}):
+    found = [canary for p in (*PLATFORMS, DATA) if (canary := _signed(out, key, "canary", p))]
+    if not found:
         raise DeployError(f"{out} has nothing on the canary channel")
-    for platform, path in found.items():
-        canary = manifest.verify(
-            path.read_bytes(), key.with_name("allowed_signers"), "canary", platform
-        )
-        if canary.sequence > _sequence(out / manifest.name("stable", platform)):
-            publish(out, key, dataclasses.replace(canary, channel="stable"))
+    for canary in found:
+        if canary.sequence > _sequence(out / manifest.name("stable", canary.platform)):
+            files = canary.files
+            if canary.platform == DATA:
+                files = list(_standing_data(out, key, {"canary", "stable"}).values())
+            publish(out, key, dataclasses.replace(canary, channel="stable", files=files))
+
+
+def _standing_data(out: Path, key: Path, channels: set[str]) -> dict[str, File]:
+    """The newest library and the newest method on those channels."""
+    files = [
+        dataclasses.replace(file, since=file.since or listing.sequence)
+        for channel in channels
+        if (listing := _signed(out, key, channel, DATA))
+        for file in listing.files
+    ]
+    return {file.name: file for file in sorted(files, key=lambda file: file.since)}
+
+
+def _signed(out: Path, key: Path, channel: str, platform: str) -> Manifest | None:
+    """Verified, because whoever can write to the folder must not get anything signed."""
+    if not (path := out / manifest.name(channel, platform)).exists():
+        return None
+    return manifest.verify(path.read_bytes(), key.with_name("allowed_signers"), channel, platform)
 
 
 def store(out: Path, paths: list[Path]) -> list[File]:
@@ -144,9 +183,9 @@ def _sequence(signed: Path) -> int:
     return int(json.loads(text[text.index("{") :])["sequence"])
 
 
-def _run(*command: object) -> str:
+def _run(*command: object, environment: dict[str, str] | None = None) -> str:
     done = subprocess.run(
-        [str(part) for part in command], capture_output=True, text=True, check=False
+        list(map(str, command)), env=environment, capture_output=True, text=True, check=False
     )
     if done.returncode:
         raise DeployError(done.stderr.strip()[-1500:])

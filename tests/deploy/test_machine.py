@@ -131,6 +131,7 @@ def test_the_arm_release_gives_the_same_p_values(tmp_path):
         (tmp_path / platform).mkdir()
         wheels = release.wheelhouse(platform, tmp_path / platform)
         assert any("lgpio-0.2.2" in wheel.name for wheel in wheels)
+        assert any("psycopg_binary" in wheel.name for wheel in wheels)
     for wheel in wheels:
         with zipfile.ZipFile(wheel) as archive:
             archive.extractall(tmp_path / "site")
