@@ -1,7 +1,12 @@
+ifeq ($(OS),Windows_NT)
+PYTHON ?= py
+BIN := .venv/Scripts
+else
 PYTHON ?= python3
 BIN := .venv/bin
+endif
 
-.PHONY: demo test lint bench slow schema pins
+.PHONY: demo test lint bench slow windows schema pins
 
 demo: .venv/has-plot
 	$(BIN)/enose demo
@@ -20,6 +25,9 @@ bench: .venv/has-bench
 
 slow: .venv/has-test
 	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -s -m slow -k '$(ONLY)'
+
+windows: .venv/has-release
+	bash .ci/windows
 
 schema: .venv/has-test
 	$(BIN)/python -c 'import json, edge.link.messages as m; print(json.dumps(m.schema(), indent=1))' > docs/messages.schema.json
