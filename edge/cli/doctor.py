@@ -22,13 +22,14 @@ if TYPE_CHECKING:
 
 @click.command()
 @hardware_options
+@click.option("--guided", is_flag=True, help="Also test the rig with a whiff of alcohol.")
 @click.option("--repair", is_flag=True, help="Salvage a damaged store, and keep the old file.")
 @json_option
-def doctor(home: Home, hardware: Hardware, repair: bool, as_json: bool) -> None:
+def doctor(home: Home, hardware: Hardware, guided: bool, repair: bool, as_json: bool) -> None:
     """Check the wiring, the store and the library, and say what to fix."""
     on_termination(lambda: sys.exit(130))
     storage = list(_storage(home, hardware, repair))
-    findings = [*_hardware(home, hardware), *storage, *_broker(home)]
+    findings = [*_hardware(home, hardware, guided), *storage, *_broker(home)]
     for finding in findings:
         if as_json:
             emit(finding._asdict())
@@ -38,10 +39,12 @@ def doctor(home: Home, hardware: Hardware, repair: bool, as_json: bool) -> None:
         raise EnoseError(f"to fix: {', '.join(failed)}")
 
 
-def _hardware(home: Home, hardware: Hardware) -> Iterator["Check"]:
+def _hardware(home: Home, hardware: Hardware, guided: bool) -> Iterator["Check"]:
     from edge.unit.diagnosis import Check
 
     if not (lock := home.claim_hardware()):
+        if guided:
+            raise EnoseError("a guided test needs the rig to itself: stop the service")
         status = home.store.fleet.statuses().get(home.unit)
         if status and status.state is Phase.FAULT:
             yield Check("service", False, status.detail)
@@ -52,7 +55,7 @@ def _hardware(home: Home, hardware: Hardware) -> Iterator["Check"]:
             )
         return
     with lock:
-        yield from wiring_checks(home, hardware, _without(home))
+        yield from wiring_checks(home, hardware, _without(home), guided)
 
 
 def _without(home: Home) -> tuple[int, ...]:
