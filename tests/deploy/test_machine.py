@@ -103,7 +103,7 @@ SEEDED = """
 import json, numpy as np, platform
 from edge import config
 from edge.lab.rig import open_rig
-from edge.conformal.classifier import Library
+from edge.conformal.classifier import Classifier
 from edge.conformal.model import Samples
 from edge.features import extract
 from edge.records import Method
