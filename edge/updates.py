@@ -20,7 +20,9 @@ def request(home: Path) -> None:
 
 
 def _state() -> dict[str, Any]:
-    try:
-        return dict(json.loads(Path(os.environ["ENOSE_UPDATE_STATE"]).read_text()))
-    except (KeyError, OSError, TypeError, ValueError):  # it is the launcher's to mend
+    if not (path := os.environ.get("ENOSE_UPDATE_STATE")):
         return {}
+    try:
+        return dict(json.loads(Path(path).read_text()))
+    except (OSError, TypeError, ValueError):  # it is the launcher's to mend
+        return {"outcome": "the updater's state cannot be read"}

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 
 import click
 
-from edge.hosting import Hardware
 from edge.cli.output import tell
 from edge.errors import EnoseError
+from edge.hosting import Hardware
 from edge.lab.home import Home, claim_hardware, home_path
 from hal import HardwareError
 

@@ -140,7 +140,8 @@ class Shop:
 
 
 class Unit:
-    def __init__(self, root, shop, patience_s):
+    def __init__(self, root, shop, patience_s, source=ROOT):
+        self.source = source  # of its launcher and updater
         self.layout, self.shop, self.env = Layout(root), shop, dict(os.environ)
         self.arguments, self.launcher = ["--root", str(root)], None
         self.layout.create()
@@ -159,7 +160,9 @@ class Unit:
     def start(self, *command, die_at=0, **options):
         program = ["-c", DYING, str(die_at)] if die_at else ["-m", "deploy"]
         command = [sys.executable, "-B", *program, *self.arguments, *map(str, command)]
-        return subprocess.Popen(command, cwd=ROOT, env=self.env, start_new_session=True, **options)
+        return subprocess.Popen(
+            command, cwd=self.source, env=self.env, start_new_session=True, **options
+        )
 
     def update(self, place=None, **options):
         return self.start("update", place or self.shop.folder, **options).wait()

@@ -71,7 +71,6 @@ def test_only_what_was_signed_before_is_carried_over(office):
         office.send("canary", method="k = 3")
 
 
-@pytest.mark.xfail(reason="it needs `enose check-data`", strict=True)
 def test_what_the_product_cannot_read_is_not_signed(tmp_path):
     office = Office(tmp_path)
     office.send("canary", method="[method]\nk = 3")

@@ -8,14 +8,18 @@ import random
 import select
 import shutil
 import signal
+import sqlite3
 import subprocess
+import sys
 import time
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 from deploy import manifest, release
 from deploy.layout import PLATFORM
+from tests import released
 from tests.deploy.fleet import SABOTAGE, Shop, Unit, toy_wheels, wheel
 from tests.servers import program
 from tests.support import eventually
@@ -288,3 +292,38 @@ def test_a_hung_service_dies_with_its_launcher(unit):
     signal.pidfd_send_signal(service, signal.SIGSTOP)
     unit.launcher.send_signal(signal.SIGABRT)  # as systemd's watchdog does
     assert select.select([service], [], [], 10)[0]
+
+
+@pytest.mark.slow
+def test_a_unit_that_release_0_1_0_installed_updates_and_rolls_back(tmp_path):
+    source = released.check_out(tmp_path / "source")
+    for name in ("old", "new"):
+        (tmp_path / name).mkdir()
+    build = f"import deploy.release as r; r.wheelhouse({PLATFORM!r}, r.Path(r'{tmp_path}/old'))"
+    subprocess.run([sys.executable, "-c", build], cwd=source, check=True)
+    unit = Unit(
+        tmp_path / "root", Shop(tmp_path, sorted((tmp_path / "old").glob("*.whl"))), 20, source
+    )
+    unit.real, unit.kept = True, set()
+    shutil.copy(released.unpack_data(tmp_path / "data") / "enose.db", unit.layout.home)
+    try:
+        unit.shop.offer(1)
+        assert unit.update() == 0
+        works(unit, 1)
+        unit.shop.wheels = release.wheelhouse(PLATFORM, tmp_path / "new")
+        unit.shop.offer(2, SABOTAGE["is blind"])
+        assert (unit.update(), unit.state.trial) == (0, 2)
+        works(unit, 1)
+        with closing(sqlite3.connect(unit.layout.home / "enose.db")) as db:
+            assert db.execute(
+                "SELECT * FROM alembic_version"
+            ).fetchall()  # the trial did migrate it
+        assert len(unit.enose("results").splitlines()) == len(unit.kept) == 30
+        unit.shop.offer(3)
+        assert unit.update() == 0
+        works(unit, 3)
+        assert len(unit.enose("results").splitlines()) == 31
+        assert "A-17" in unit.enose("lots")
+    finally:
+        unit.power_cut()
+        shutil.rmtree(unit.layout.base, ignore_errors=True)

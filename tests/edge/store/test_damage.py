@@ -17,7 +17,7 @@ from edge.config import Storage
 from edge.errors import EnoseError
 from edge.hosting import Hardware, working_lab
 from edge.lab.home import Home
-from edge.records import Reply, Result, RunDetails, Status, command
+from edge.records import Reply, Result, RunDetails, command
 from edge.store import Store
 from edge.store.running import Measurement
 from edge.store.wreck import examine
@@ -149,7 +149,7 @@ def test_a_disk_that_fills_at_any_write_of_a_measurement_loses_no_finished_trace
     def of(kind):
         return [item for item in news if isinstance(item, kind)]
 
-    with serving(store, configured("nidaq", rate_hz=1, wash_max_s=20)) as (service, _, news):
+    with serving(store, configured("nidaq", rate_hz=1)) as (service, _, news):
         for label in "ab":
             service.submit(command("teach", label=label))
             eventually(lambda label=label: label in [result.taught for result in of(Result)])
@@ -161,7 +161,7 @@ def test_a_disk_that_fills_at_any_write_of_a_measurement_loses_no_finished_trace
             service.submit(command("measure", ticket=RunDetails(lot=f"L{writes}", expected="a")))
             (reply,) = eventually(lambda: of(Reply))
             if reply.ok:
-                eventually(lambda: of(Result) or any("waits" in s.detail for s in of(Status)))
+                eventually(lambda: store.records.get(reply.result) or service._keeper.trouble)
             left[0] = None
             return reply.ok and eventually(lambda: store.records.get(reply.result))
 

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from edge import config
-from edge.cli.hosting import Hardware
 from edge.cli.wiring import wiring_checks
+from edge.hosting import Hardware
 from edge.lab.home import Home
 from edge.lab.rig import open_rig
 from edge.unit.diagnosis import examine
