@@ -1,8 +1,10 @@
 """Is this trace a sound measurement? A broken sensor must never read as a strange odour."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from edge.arrays import Bools, Floats
 from edge.records import Setup
@@ -13,8 +15,14 @@ OPEN_V = 0.002
 SATURATED = 0.99  # of the ceiling
 _GAP_S, _GAP_PERIODS, _LOST_SHARE = 0.5, 2.5, 0.05
 _UNSTEADY, _UNSTEADY_SHARE = 0.03, 0.2  # of R0, and of the sensor's own response
+_CLIPPED_S, _CLIPPED_ROWS, _BAND = 2.0, 5, 10  # the band is in steps of the converter
 _RISE_S = 5.0  # for a response to show
 _NAMED = 4
+
+
+class _Fault(NamedTuple):
+    guilty: Bools  # for each sensor in use
+    cause: str
 
 
 def problem(
@@ -23,25 +31,32 @@ def problem(
     """The first thing wrong with the trace, naming the sensor and the cause."""
     if (found := unusable(trace, setup)) or not setup.checked:
         return found
-    used = trace.used(setup)
-    found = next(_gaps(used, setup), None) or next(_out_of_range(used, setup, margin=True), None)
+    found = next(_gaps(trace.used(setup), setup), None) or _blame(setup, *_railed(trace, setup))
     return found if found or blank else next(_implausible(trace, setup, min_response), None)
 
 
 def unusable(trace: Trace, setup: Setup) -> str | None:
     """Only those problems that leave nothing to compute features from."""
-    trace, before = trace.used(setup), int((trace.time_s < setup.baseline_s).sum())
-    if before < 1 or len(trace.time_s) - before < max(2, before // 10):
+    if _too_short(trace, setup):
         return f"the recording must go on after its baseline of {setup.baseline_s:g} s"
-    lost, baseline = (
-        np.asarray(np.isnan(trace.values).all(axis=0)),
-        np.nansum(trace.values[:before], axis=0),
-    )
-    return (
-        next(_blame(setup, lost, "it gave no readings at all"), None)
-        or next(_out_of_range(trace, setup, margin=False), None)
-        or next(_blame(setup, baseline == 0, "its baseline is zero, so it is dead or open"), None)
-    )
+    return _blame(setup, *_silent(trace, setup)) or _blame(setup, *_incomputable(trace, setup))
+
+
+def broken_sensors(trace: Trace, setup: Setup) -> set[int]:
+    """Every sensor, numbered from 1, that is dead, stuck, open or saturated in this trace.
+
+    It looks at all of them, even if the setup leaves some out or is unchecked.
+    """
+    checks = [_silent, _railed]
+    if not _too_short(trace, setup):
+        checks += [_incomputable, _frozen, _only_noise]
+    broken: set[int] = set()
+    for check in checks:  # each relies on what the earlier ones found being left out
+        rest = replace(setup, without=tuple(broken))
+        if rest.used:
+            for fault in check(trace, rest):
+                broken.update(rest.used[n] + 1 for n in np.flatnonzero(fault.guilty))
+    return broken
 
 
 def responses(trace: Trace, setup: Setup) -> Floats:
@@ -65,16 +80,29 @@ def is_steady(time_s: Floats, volts: Floats, circuit_v: float, limit_per_min: fl
 
 def _implausible(trace: Trace, setup: Setup, min_response: float) -> Iterator[str]:
     """Later checks rely on the earlier ones having passed."""
-    response = trace.used(setup).response(setup)
-    yield from _stuck(response, setup)
-    yield from _misbehaving(trace, response, setup, min_response)
+    values = trace.used(setup).values
+    if (np.nanmin(values, axis=0) == np.nanmax(values, axis=0)).all():
+        yield "no sensor changes at all: nothing was injected, or every channel is stuck"
+    if found := _blame(setup, *_frozen(trace, setup)):
+        yield found
+    yield from _mistimed(trace, setup, min_response)
+    if found := _blame(setup, *_only_noise(trace, setup)):
+        yield found
 
 
-def _blame(setup: Setup, guilty: Bools, cause: str) -> Iterator[str]:
-    names = [setup.sensor(int(channel)) for channel in np.flatnonzero(guilty)]
-    if names:
-        more = f" and {len(names) - _NAMED} more" if len(names) > _NAMED else ""
-        yield f"{', '.join(names[:_NAMED])}{more}: {cause}"
+def _blame(setup: Setup, *faults: _Fault) -> str | None:
+    """The first fault that any sensor has, in words."""
+    for guilty, cause in faults:
+        names = [setup.sensor(int(channel)) for channel in np.flatnonzero(guilty)]
+        if names:
+            more = f" and {len(names) - _NAMED} more" if len(names) > _NAMED else ""
+            return f"{', '.join(names[:_NAMED])}{more}: {cause}"
+    return None
+
+
+def _too_short(trace: Trace, setup: Setup) -> bool:
+    before = int((trace.time_s < setup.baseline_s).sum())
+    return before < 1 or len(trace.time_s) - before < max(2, before // 10)
 
 
 def _gaps(trace: Trace, setup: Setup) -> Iterator[str]:
@@ -91,28 +119,55 @@ def _gaps(trace: Trace, setup: Setup) -> Iterator[str]:
     for channel in np.flatnonzero(lost.any(axis=0)):
         known = np.r_[-period, trace.time_s[~lost[:, channel]], trace.time_s[-1] + period]
         gappy[channel] |= np.diff(known).max() > limit
-    yield from _blame(setup, gappy, "readings are missing, leaving a gap in sampling")
+    if found := _blame(setup, _Fault(gappy, "readings are missing, leaving a gap in sampling")):
+        yield found
 
 
-def _out_of_range(trace: Trace, setup: Setup, *, margin: bool) -> Iterator[str]:
-    low, high = np.nanmin(trace.values, axis=0), np.nanmax(trace.values, axis=0)
-    if setup.signal == "volts":
-        floor, ceiling = (OPEN_V, SATURATED * setup.ceiling_v) if margin else (0, setup.circuit_v)
-        hint = "; if these are not a divider's volts, set --signal" * (setup.origin == "file")
-        saturated = f"saturated at {setup.ceiling_v:g} V, so shorted or overdriven{hint}"
-        yield from _blame(setup, high >= ceiling, saturated)
-        yield from _blame(
-            setup, low <= floor, f"reads 0 V, so it is open or its heater is dead{hint}"
-        )
-    elif setup.signal == "ohms":
-        yield from _blame(setup, low <= 0, "has no resistance, so it is shorted or saturated")
+def _silent(trace: Trace, setup: Setup) -> list[_Fault]:
+    lost = np.asarray(np.isnan(trace.used(setup).values).all(axis=0))
+    return [_Fault(lost, "it gave no readings at all, so it is open or unplugged")]
 
 
-def _stuck(response: Floats, setup: Setup) -> Iterator[str]:
+def _incomputable(trace: Trace, setup: Setup) -> list[_Fault]:
+    baseline = np.nansum(trace.used(setup).values[trace.time_s < setup.baseline_s], axis=0)
+    return [
+        *_out_of_range(trace, setup, 0, setup.circuit_v),
+        _Fault(baseline == 0, "its baseline is zero, so it is dead or open"),
+    ]
+
+
+def _railed(trace: Trace, setup: Setup) -> list[_Fault]:
+    return _out_of_range(trace, setup, OPEN_V, SATURATED * setup.ceiling_v)
+
+
+def _out_of_range(trace: Trace, setup: Setup, floor_v: float, ceiling_v: float) -> list[_Fault]:
+    values = trace.used(setup).values
+    low, high = np.nanmin(values, axis=0), np.nanmax(values, axis=0)
+    if setup.signal == "ohms":
+        return [_Fault(low <= 0, "has no resistance, so it is shorted or saturated")]
+    if setup.signal == "raw":
+        return []
+    hint = "; if these are not a divider's volts, set --signal" if setup.origin == "file" else ""
+    saturated = f"saturated at {setup.ceiling_v:g} V, so shorted or overdriven{hint}"
+    return [
+        _Fault(high >= ceiling_v, saturated),
+        _Fault(low <= floor_v, f"reads 0 V, so it is open or its heater is dead{hint}"),
+    ]
+
+
+def _frozen(trace: Trace, setup: Setup) -> list[_Fault]:
+    used = trace.used(setup)
+    fewest = max(_CLIPPED_ROWS, _CLIPPED_S * setup.rate_hz)
+    clipped = np.array([_is_clipped(readings, fewest) for readings in used.values.T])
+    return [
+        _Fault(_stuck(used.response(setup)), "stuck or saturated at one value"),
+        _Fault(clipped, "saturated: its response is cut off flat, so dilute it or lower the gain"),
+    ]
+
+
+def _stuck(response: Floats) -> Bools:
     rows = len(response)
     moved = np.diff(response, axis=0) != 0
-    if not moved.any():
-        yield "no sensor changes at all: nothing was injected, or every channel is stuck"
     stuck = ~moved.any(axis=0)
     span = np.ptp(response, axis=0)
     for channel in np.flatnonzero(~stuck):
@@ -124,27 +179,57 @@ def _stuck(response: Floats, setup: Setup) -> Iterator[str]:
             smallest = np.abs(np.diff(response[:, channel])[moved[:, channel]]).min()
             others = np.median(np.ptp(response[start:stop], axis=0) - 0.2 * span)
             stuck[channel] = span[channel] > 50 * smallest and others > 0
-    yield from _blame(setup, stuck, "stuck or saturated at one value")
+    return np.asarray(stuck)
 
 
-def _misbehaving(
-    trace: Trace, response: Floats, setup: Setup, min_response: float
-) -> Iterator[str]:
+def _is_clipped(readings: Floats, fewest: float) -> bool:
+    """Do readings pile up on the response's farthest value, without having slowed down for it?
+
+    A sensor that levels off by itself lingers just short of its top, as a clipped one does not.
+    """
+    readings = readings[~np.isnan(readings)]
+    top = readings[np.abs(readings - readings[0]).argmax()]
+    at_top = (readings == top).sum()
+    if at_top < fewest or at_top == len(readings):
+        return False
+    levels, counts = np.unique(readings, return_counts=True)
+    bands = np.ceil(np.abs(readings - top) / (_BAND * np.diff(levels).min()))
+    near, farther = (bands == 1).sum(), (bands == 2).sum()
+    # Some loggers repeat every reading, so the top must stand out from the other values too.
+    piled_up = at_top > max(near, 3 * np.median(counts))
+    return bool(piled_up and near <= 2 * (farther + 1) and bands.max() > 2)
+
+
+def _only_noise(trace: Trace, setup: Setup) -> list[_Fault]:
+    response = trace.used(setup).response(setup)
+    liveliness = response.std(axis=0) / _noise(response)
+    if np.median(liveliness) <= 5:
+        return []
+    return [_Fault(liveliness < 1.5, "dead: it shows only noise while others respond")]
+
+
+def _noise(response: Floats) -> Floats:
+    return np.asarray(np.diff(response, axis=0).std(axis=0) / np.sqrt(2))
+
+
+def _mistimed(trace: Trace, setup: Setup, min_response: float) -> Iterator[str]:
+    response = trace.used(setup).response(setup)
     before = int((trace.time_s < setup.baseline_s).sum())
-    noise = np.diff(response, axis=0).std(axis=0) / np.sqrt(2)
     block = max(1, before // 10)  # means of blocks, so that one noisy reading proves nothing
     skip = before % block
     blocks = (len(response) - skip) // block
     smooth = response[skip : skip + blocks * block].reshape(blocks, block, -1).mean(axis=1)
     baseline, after = smooth[: before // block], smooth[before // block :]
-    peak, floor = np.abs(after).max(axis=0), 6 * noise / np.sqrt(block)
+    peak, floor = np.abs(after).max(axis=0), 6 * _noise(response) / np.sqrt(block)
 
     swing = np.ptp(baseline, axis=0)
     unsteady = swing > np.maximum(np.maximum(_UNSTEADY, floor), _UNSTEADY_SHARE * peak)
     calm_at_first = np.ptp(baseline[: 1 + len(baseline) // 4], axis=0) < swing / 10
+    cause = f"unsteady baseline, moving by {swing.max():.0%}"
     if (unsteady & calm_at_first).sum() >= max(2, len(peak) / 5):
-        yield from _blame(setup, unsteady, "responded during the baseline: the injection was early")
-    yield from _blame(setup, unsteady, f"unsteady baseline, moving by {swing.max():.0%}")
+        cause = "responded during the baseline: the injection was early"
+    if found := _blame(setup, _Fault(unsteady, cause)):
+        yield found
 
     responds = peak > np.maximum(min_response, floor)
     if not responds.any():
@@ -155,7 +240,3 @@ def _misbehaving(
         weak = np.abs(after[in_time]).max() < max(min_response / 2, peak.max() / 10)
         if weak or onset_s(trace, setup) > setup.baseline_s + late_s:
             yield f"no response within {late_s:.0f} s of the cue: the injection was missed or late"
-
-    liveliness = response.std(axis=0) / noise
-    if np.median(liveliness) > 5:
-        yield from _blame(setup, liveliness < 1.5, "dead: it shows only noise while others respond")
