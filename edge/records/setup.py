@@ -26,6 +26,8 @@ class Setup(Struct, frozen=True, kw_only=True):
     circuit_v: float = 5.0
     ceiling_v: float = 5.0  # the highest voltage that the converter reports truly
     columns: str | None = None  # a file's sensor columns, as in --channels
+    baseline_found: bool = False  # from the response's onset, and not stated by anyone
+    differences: tuple[Count, ...] = ()  # raw sensors, from 1, whose baseline is already taken off
 
     checked: bool = True  # False for files that only had to be computable
     without: tuple[Count, ...] = ()  # sensors that are recorded but not used, from 1

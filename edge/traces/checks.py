@@ -1,5 +1,6 @@
 """Is this trace a sound measurement? A broken sensor must never read as a strange odour."""
 
+import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -8,13 +9,14 @@ from msgspec.structs import replace
 
 from edge.arrays import Bools, Floats
 from edge.records import Setup
-from edge.traces import Trace
+from edge.traces import Trace, block_means, clean_s, is_difference
 from edge.traces.onset import allowance_s, onset_s
 
 OPEN_V = 0.002
 SATURATED = 0.99  # of the ceiling
 _GAP_S, _GAP_PERIODS, _LOST_SHARE = 0.5, 2.5, 0.05
 _UNSTEADY, _UNSTEADY_SHARE = 0.03, 0.2  # of R0, and of the sensor's own response
+_WANDERING = 0.15  # of R0
 _CLIPPED_S, _CLIPPED_ROWS, _BAND = 2.0, 5, 10  # the band is in steps of the converter
 _RISE_S = 5.0  # for a response to show
 _NAMED = 4
@@ -132,7 +134,9 @@ def _incomputable(trace: Trace, setup: Setup) -> list[_Fault]:
     baseline = np.nansum(trace.used(setup).values[trace.time_s < setup.baseline_s], axis=0)
     return [
         *_out_of_range(trace, setup, 0, setup.circuit_v),
-        _Fault(baseline == 0, "its baseline is zero, so it is dead or open"),
+        _Fault(
+            (baseline == 0) & ~is_difference(setup), "its baseline is zero, so it is dead or open"
+        ),
     ]
 
 
@@ -205,7 +209,12 @@ def _only_noise(trace: Trace, setup: Setup) -> list[_Fault]:
     liveliness = response.std(axis=0) / _noise(response)
     if np.median(liveliness) <= 5:
         return []
-    return [_Fault(liveliness < 1.5, "dead: it shows only noise while others respond")]
+    dead = liveliness < 1.5
+    if setup.origin == "file":  # other loggers can be so noisy that a weak response needs means
+        block = max(1, len(response) // 40)
+        slow = block_means(response, block).std(axis=0)
+        dead &= slow < 2 * _noise(response) / np.sqrt(block)
+    return [_Fault(dead, "dead: it shows only noise while others respond")]
 
 
 def _noise(response: Floats) -> Floats:
@@ -216,14 +225,16 @@ def _mistimed(trace: Trace, setup: Setup, min_response: float) -> Iterator[str]:
     response = trace.used(setup).response(setup)
     before = int((trace.time_s < setup.baseline_s).sum())
     block = max(1, before // 10)  # means of blocks, so that one noisy reading proves nothing
-    skip = before % block
-    blocks = (len(response) - skip) // block
-    smooth = response[skip : skip + blocks * block].reshape(blocks, block, -1).mean(axis=1)
+    smooth = block_means(response[before % block :], block)
     baseline, after = smooth[: before // block], smooth[before // block :]
     peak, floor = np.abs(after).max(axis=0), 6 * _noise(response) / np.sqrt(block)
 
+    allowed = _UNSTEADY
+    if setup.baseline_found:  # only its end is used, which may wander if the response stands out
+        baseline = baseline[-math.ceil(len(baseline) * clean_s(setup) / setup.baseline_s) :]
+        allowed = np.clip(peak.max() / 2, _UNSTEADY, _WANDERING)
     swing = np.ptp(baseline, axis=0)
-    unsteady = swing > np.maximum(np.maximum(_UNSTEADY, floor), _UNSTEADY_SHARE * peak)
+    unsteady = swing > np.maximum(np.maximum(allowed, floor), _UNSTEADY_SHARE * peak)
     calm_at_first = np.ptp(baseline[: 1 + len(baseline) // 4], axis=0) < swing / 10
     cause = f"unsteady baseline, moving by {swing.max():.0%}"
     if (unsteady & calm_at_first).sum() >= max(2, len(peak) / 5):

@@ -7,23 +7,26 @@ from edge.records import Setup
 from edge.traces import Trace
 
 _EARLY_S, _LATE_S = 5.0, 20.0
+_FOUND_LATE_S = 4.0  # a baseline that was found ends about two seconds before the onset
 _STEP_S, _SMOOTH_S = 0.1, 1.0
 _BACK_S, _AHEAD_S, _SHARE = 2.0, 10.0, 0.1
 
 
 def allowance_s(setup: Setup) -> float:
     """How late a response may begin. That much of each recording's end is kept in reserve."""
-    return min(_LATE_S, (setup.duration_s - setup.baseline_s) / 3)
+    late_s = _FOUND_LATE_S if setup.baseline_found else _LATE_S
+    return min(late_s, (setup.duration_s - setup.baseline_s) / 3)
 
 
 def onset_s(trace: Trace, setup: Setup) -> float:
     """In the trace's own time. It is settled once the response has run for ten seconds."""
-    earliest_s, latest_s = setup.baseline_s - _EARLY_S, setup.baseline_s + 2 * _LATE_S
+    search_s = _AHEAD_S if setup.baseline_found else 2 * _LATE_S
+    earliest_s, latest_s = setup.baseline_s - _EARLY_S, setup.baseline_s + search_s
     start = trace.used(setup).until(latest_s + _AHEAD_S + _SMOOTH_S)
-    return _rise_s(start.time_s, start.log_ratio(setup), earliest_s, latest_s)
+    return rise_s(start.time_s, start.log_ratio(setup), earliest_s, latest_s)
 
 
-def _rise_s(time_s: Floats, levels: Floats, earliest_s: float, latest_s: float) -> float:
+def rise_s(time_s: Floats, levels: Floats, earliest_s: float, latest_s: float) -> float:
     """Where the last two seconds' change is a tenth of the next ten seconds'.
 
     Only changes count, so neither the baseline's length nor its drift moves the answer.

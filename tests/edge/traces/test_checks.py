@@ -106,3 +106,9 @@ def test_a_logger_that_repeats_its_readings_is_not_saturated():
     trace, setup = synthetic()
     held = Trace(trace.time_s, np.repeat(trace.values[::20], 20, axis=0))
     assert checks.broken_sensors(held, setup) == set()
+
+
+@pytest.mark.parametrize(("height", "broken"), [(0, {3}), (0.003, set())])
+def test_a_file_s_noisy_sensor_is_dead_only_if_nothing_shows_through(height, broken):
+    trace, setup = synthetic(heights=(0.5, 0.3, height, 0.4))
+    assert checks.broken_sensors(trace, replace(setup, origin="file")) == broken
