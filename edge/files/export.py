@@ -88,9 +88,10 @@ def lots_csv(lots: Sequence[Lot]) -> str:
 
 
 def trace_csv(trace: Trace, setup: Setup) -> str:
-    """Time counts from the injection, so that the file itself says how long its baseline is."""
+    """Time counts from the injection, if that was stated, so that the file itself states it."""
+    zero_s = 0 if setup.baseline_found else setup.baseline_s
     header = ["time (s)", *(f"{name} ({UNITS[setup.signal]})" for name in setup.sensors)]
-    table = np.column_stack([np.round(trace.time_s - setup.baseline_s, 6), trace.values])
+    table = np.column_stack([np.round(trace.time_s - zero_s, 6), trace.values])
     return as_csv([header]) + numbers_as_csv(table.tolist())
 
 

@@ -17,6 +17,7 @@ from edge.files.pen3 import read_pen3
 from edge.files.sheet import Sheet, is_number, joined
 from edge.records import UNITS, Setup, SignalKind
 from edge.traces import MAX_VALUES, Trace
+from edge.traces.baseline import find_baseline_s, find_differences
 
 _FEATURE = re.compile(r"ch\d+_(t[\d.]+s|max|sum|integral|ema_[\d.]+)")
 _MAX_SECONDS, _MOST_TITLES = 86_400, 1000
@@ -43,7 +44,7 @@ class Recording(NamedTuple):
 
 
 def read_recording(path: Path, reading: ImportOptions) -> Recording:
-    usual, remarks = reading.usual, list[str]()
+    remarks = list[str]()
     if path.suffix.lower() == ".osmell":
         if reading.channels or reading.rate_hz:
             remarks.append("it gives its own channels and times, so those options do not apply")
@@ -56,36 +57,62 @@ def read_recording(path: Path, reading: ImportOptions) -> Recording:
     if np.isnan(trace.values).all():
         raise EnoseError(f"{path}: the sensor columns hold no numbers: set --channels")
 
-    like_library = usual.origin == "file"
-    could_be_volts = 0 < np.nanmedian(trace.values) <= usual.circuit_v
-    assumed = {
-        "origin": "file",
-        "signal": usual.signal if like_library else "volts" if could_be_volts else "raw",
-        "baseline_s": usual.baseline_s,
-        "duration_s": round(float(trace.time_s[-1]) + 1 / known["rate_hz"], 6),
-        "circuit_v": usual.circuit_v,
-        "ceiling_v": usual.circuit_v,
-        "checked": usual.checked or not like_library,
-    }
-    given = {"signal": reading.signal, "baseline_s": reading.baseline_s}
-    given = {key: value for key, value in given.items() if value}
+    if reading.signal:
+        known["signal"] = reading.signal
+    if reading.baseline_s:
+        known |= {"baseline_s": reading.baseline_s, "baseline_found": False}
+    if reading.unchecked:
+        known["checked"] = False
     try:
-        setup = msgspec.convert(
-            assumed | known | given | ({"checked": False} if reading.unchecked else {}), Setup
-        )
+        setup = msgspec.convert(_completed(known, trace, reading.usual, remarks), Setup)
     except msgspec.ValidationError as error:
         raise EnoseError(f"{path}: {error}") from error
-    if guessed := [
-        f"--{key.removesuffix('_s')}"
-        for key in ("signal", "baseline_s")
-        if key not in known | given
-    ]:
-        remarks.append(f"assumed what {' and '.join(guessed)} would set")
     understood = (
         f"{len(setup.sensors)} sensors, {setup.signal}, {setup.rate_hz:g} Hz, "
         f"baseline {setup.baseline_s:g} s of {setup.duration_s:.0f} s"
     )
     return Recording(trace, setup, "; ".join([understood, *remarks]))
+
+
+def _completed(
+    known: dict[str, Any], trace: Trace, usual: Setup, remarks: list[str]
+) -> dict[str, Any]:
+    """The fields of a setup. Those that neither the user nor the file gives are worked out."""
+    like_library = usual.origin == "file"
+    duration_s = min(round(float(trace.time_s[-1]) + 1 / known["rate_hz"], 6), _MAX_SECONDS)
+    fields = {
+        "origin": "file",
+        "duration_s": duration_s,
+        "circuit_v": usual.circuit_v,
+        "ceiling_v": usual.circuit_v,
+        "checked": usual.checked or not like_library,
+    } | known
+
+    if "baseline_s" not in known:
+        if found_s := find_baseline_s(trace):
+            fields |= {"baseline_s": found_s, "baseline_found": True}
+            remarks.append("the baseline is found from the response's onset")
+        else:
+            fields["baseline_s"] = min(usual.baseline_s, round(duration_s / 2, 6))
+            remarks.append("no response follows clean air, so assumed what --baseline would set")
+
+    differences = find_differences(trace, fields["baseline_s"])
+    if like_library and usual.sensors == tuple(known["sensors"]):
+        differences = usual.differences
+    if "signal" not in known:
+        remarks.append("assumed what --signal would set")
+        level = np.nanmedian(trace.values[:: 1 + len(trace.values) // 100])
+        if like_library:
+            fields["signal"] = usual.signal
+        elif 0 < level <= usual.circuit_v and len(differences) < len(known["sensors"]):
+            fields["signal"] = "volts"
+        else:
+            fields["signal"] = "raw"
+    if fields["signal"] != "raw":
+        fields["differences"] = ()
+    elif fields.setdefault("differences", differences):
+        remarks.append("signals that rest at zero are taken as differences from the baseline")
+    return fields
 
 
 def _from_sheet(

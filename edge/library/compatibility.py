@@ -28,8 +28,9 @@ def _facts(library: Setup, new: Setup, cuts: bool) -> dict[str, list[object]]:
         "the number of sensors": [len(s.sensors) for s in both],
         "the source": ["simulated" if s.origin == "simulated" else "real" for s in both],
         "the signal": ["raw" if s.signal == "raw" else "resistance" for s in both],
-        "baseline_s": [s.baseline_s for s in both],
     }
+    if not (library.baseline_found or new.baseline_found):
+        facts["baseline_s"] = [s.baseline_s for s in both]
     # A logger's column names are not the rig's sensor names, and some files have none.
     named = files[0] == files[1] and not any(s.sensors[0].startswith("column") for s in both)
     if named or len({tuple(sorted(map(str.casefold, s.sensors))) for s in both}) == 1:

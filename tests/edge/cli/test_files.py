@@ -152,8 +152,8 @@ def test_a_table_made_by_features_classifies_recordings(tmp_path):
         == "tea"
     )
     (report,) = enose("evaluate", tmp_path / "table.csv", "--json")
-    assert [row["seconds"] for row in report["by_time"]] == [2.4, 9.6, 21.6, 38.4, 60]
-    assert (report["by_time"][-1]["accuracy"], report["shortest_s"]) == (1, 2.4)
+    assert [row["seconds"] for row in report["by_time"]] == [3, 12.2, 27.4, 48.6, 76]
+    assert (report["by_time"][-1]["accuracy"], report["shortest_s"]) == (1, 3)
 
 
 def test_accuracy_against_time_sees_only_what_is_known_by_then(tmp_path):
