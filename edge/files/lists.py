@@ -1,6 +1,7 @@
 """Files that people type: manifests of recordings, and worklists."""
 
 import re
+import unicodedata
 from difflib import get_close_matches
 from pathlib import Path
 from typing import NamedTuple, get_args
@@ -55,6 +56,11 @@ def read_worklist(path: Path) -> list[RunDetails]:
             name.casefold()
         }:
             raise sheet.error(f"the column {name!r} may be meant as {near}: rename it")
+    kinds = read_sheet(path, "kind").headed(["kind"])
+    if kinds and kinds.find("sample") is None:  # then our header is a run whose kind is "sample"
+        raise EnoseError(f"{path} needs a header row with sample")
+    if sheet.cell(-1, 0).casefold() == "total":
+        raise sheet.error("this row looks like a total, and not a run: remove it", -1)
     column = sheet.find("repeats")
     counts = [1.0] * len(sheet.rows) if column is None else sheet.numbers([column])[:, 0].tolist()
     columns, tickets = {name: names_in(sheet, name) for name in known}, list[RunDetails]()
@@ -79,7 +85,7 @@ def names_in(sheet: Sheet, column: str, *, required: bool = False) -> list[str]:
     names = []
     for row, text in enumerate(sheet.cells(sheet.find(column))):
         try:
-            text = _GUARD.sub(r"\1", text)
+            text = unicodedata.normalize("NFC", unguarded(text))  # macOS keeps accents apart
             name = clean_label(text, column) if text or required else ""
         except EnoseError as error:
             raise sheet.error(str(error), row) from error
@@ -87,8 +93,12 @@ def names_in(sheet: Sheet, column: str, *, required: bool = False) -> list[str]:
     return names
 
 
+def unguarded(name: str) -> str:
+    return _GUARD.sub(r"\1", name)
+
+
 def read_headed(path: Path, *required: str) -> Sheet:
-    sheet = read_sheet(path).headed(required)
+    sheet = read_sheet(path, required[0]).headed(required)
     if sheet is None:
         raise EnoseError(f"{path} needs a header row with {' and '.join(required)}")
     if not sheet.rows:

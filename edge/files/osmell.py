@@ -3,7 +3,6 @@
 import io
 import json
 import zipfile
-import zlib
 from pathlib import Path
 from typing import Any
 
@@ -36,6 +35,7 @@ def write_osmell(path: Path, result: Result, setup: Setup, trace: Trace) -> None
             "channels": channels,
             "timeColumn": "elapsed_ms",
             "samplingRateHz": setup.rate_hz,
+            "adcMax": _full_scale(setup, values),
             "device": {"model": "enose", "serial": result.unit},
         },
         "session": {
@@ -72,20 +72,22 @@ def write_osmell(path: Path, result: Result, setup: Setup, trace: Trace) -> None
             archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED, 1)
 
 
+def _full_scale(setup: Setup, values: Floats) -> float:
+    """Readers score values against it. Where it is not known, it is just above them all."""
+    if setup.signal == "volts":
+        return setup.ceiling_v
+    return float(2 ** np.frexp(np.abs(values).max(initial=0))[1].item())
+
+
 def read_osmell(path: Path) -> tuple[Trace, dict[str, Any]]:
     """The trace, and whichever fields of its setup the file gives."""
     check_zip(path)
     try:
         with zipfile.ZipFile(path) as archive:
             return _read(path, archive)
-    except (
-        zipfile.BadZipFile,
-        zlib.error,
-        LookupError,
-        ValueError,
-        TypeError,
-        AttributeError,
-    ) as error:
+    except EnoseError:
+        raise
+    except Exception as error:  # damage shows in the unpacker, the parser or the manifest's shape
         raise EnoseError(f"{path} is not a sound .osmell file: {error!r}") from error
 
 
@@ -96,11 +98,12 @@ def _read(path: Path, archive: zipfile.ZipFile) -> tuple[Trace, dict[str, Any]]:
 
     def table(member: str) -> tuple[Floats, Floats]:
         text = io.TextIOWrapper(archive.open(member), encoding="utf-8-sig").read()
-        if not (sheet := parse_sheet(path / member, text).headed(names)):
+        if not (sheet := parse_sheet(path / member, text, names[0].casefold()).headed(names)):
             raise ValueError(f"{member} lacks a column that the manifest lists")
         numbers = sheet.numbers([sheet.find(name) or 0 for name in names])
         if not (len(numbers) > 1 and (np.diff(numbers[:, 0]) > 0).all()):
             raise ValueError(f"the times in {member} do not ascend")
+        sheet.lost_words([sheet.find(name) or 0 for name in names], numbers)
         return (numbers[:, 0] - numbers[0, 0]) / 1000, numbers[:, 1:]
 
     time_s, values = table("data.csv")
@@ -118,15 +121,17 @@ def _read(path: Path, archive: zipfile.ZipFile) -> tuple[Trace, dict[str, Any]]:
         for e in events
         if e["startMs"] > 0 and "baseline" not in e["label"].lower()
     ]
-    baseline_s = min(starts, default=(baseline.get("r0Samples") or 15) * step)
+    baseline_s = min(starts, default=(baseline.get("r0Samples") or 0) * step)
     if (member := baseline.get("file") or "baseline.csv") in archive.namelist():
         before_s, before = table(member)
         baseline_s = float(before_s[-1]) + step
         time_s, values = np.r_[before_s, time_s + baseline_s], np.vstack([before, values])
     signals = {unit: signal for signal, unit in _UNITS.items()}
-    return Trace(time_s, values), {
+    known = {
         "sensors": tuple(names[1:]),
         "signal": signals.get(channels[0]["unit"], "raw"),
         "rate_hz": float(f"{1 / step:.6g}"),
-        "baseline_s": round(baseline_s, 6),
     }
+    if baseline_s:
+        known["baseline_s"] = round(baseline_s, 6)
+    return Trace(time_s, values), known

@@ -1,13 +1,12 @@
 """Airsense PEN3 `.nos` files. Values are G/G0, so the first row is the baseline."""
 
 import re
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from edge.errors import EnoseError
 from edge.files.opening import read_text
-from edge.files.sheet import Sheet, joined
+from edge.files.sheet import Sheet
 
 
 def read_pen3(path: Path) -> tuple[Sheet, dict[str, Any]]:
@@ -15,7 +14,7 @@ def read_pen3(path: Path) -> tuple[Sheet, dict[str, Any]]:
     sections: dict[str, dict[int, list[str]]] = {}
     rows: dict[int, list[str]] = {}
     text = read_text(path)
-    for number, line in enumerate(text.splitlines(), 1):
+    for number, line in enumerate(text.split("\n"), 1):
         if heading := re.fullmatch(r"\[(.+)\]", line.strip()):
             rows = sections.setdefault(heading[1].casefold(), {})
         elif line.strip() and not line.startswith(";"):
@@ -29,10 +28,6 @@ def read_pen3(path: Path) -> tuple[Sheet, dict[str, Any]]:
     interval = re.search(r"(?im)^SampleInterval *= *([1-9]\d*(?:[.,]\d+)?|0[.,]\d*[1-9])", text)
     if not (names and interval and (data := sections.get("data"))):
         raise EnoseError(f"{path} lacks a PEN3 file's [Channels], SampleInterval or [Data]")
-    sheet = Sheet.of(path, ((n, joined(row[: len(names)])) for n, row in data.items()), "\t")
+    sheet = Sheet(path, [" ".join(row) for row in data.values()], list(data), " ", names)
     interval_s = float(interval[1].replace(",", "."))
-    return replace(sheet, header=names), {
-        "rate_hz": 1 / interval_s,
-        "baseline_s": interval_s,
-        "signal": "raw",
-    }
+    return sheet, {"rate_hz": 1 / interval_s, "baseline_s": interval_s, "signal": "raw"}

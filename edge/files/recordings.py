@@ -1,7 +1,6 @@
 """A logger's file, understood as a trace."""
 
 import re
-from collections import Counter
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,17 +9,20 @@ import msgspec
 import numpy as np
 
 from edge.errors import EnoseError
-from edge.files.columns import choose_columns, is_reading, spell_columns, times_of
+from edge.files.clock import runs_backwards, seconds_of
+from edge.files.columns import choose_columns, spell_columns
+from edge.files.layout import find_readings
+from edge.files.lists import unguarded
 from edge.files.opening import read_sheet
 from edge.files.osmell import read_osmell
 from edge.files.pen3 import read_pen3
-from edge.files.sheet import Sheet, is_number, joined
+from edge.files.sheet import Sheet
 from edge.records import UNITS, Setup, SignalKind
 from edge.traces import MAX_VALUES, Trace
 from edge.traces.baseline import find_baseline_s, find_differences
 
 _FEATURE = re.compile(r"ch\d+_(t[\d.]+s|max|sum|integral|ema_[\d.]+)")
-_MAX_SECONDS, _MOST_TITLES = 86_400, 1000
+_MAX_SECONDS = 86_400
 
 
 @dataclass(frozen=True)
@@ -80,7 +82,7 @@ def _completed(
     """The fields of a setup. Those that neither the user nor the file gives are worked out."""
     like_library = usual.origin == "file"
     duration_s = min(round(float(trace.time_s[-1]) + 1 / known["rate_hz"], 6), _MAX_SECONDS)
-    fields = {
+    fields: dict[str, Any] = {
         "origin": "file",
         "duration_s": duration_s,
         "circuit_v": usual.circuit_v,
@@ -118,16 +120,29 @@ def _completed(
 def _from_sheet(
     path: Path, reading: ImportOptions, remarks: list[str]
 ) -> tuple[Trace, dict[str, Any]]:
+    known: dict[str, Any] = {}
     if path.suffix.lower() == ".nos":
-        sheet, known = read_pen3(path)
+        (sheet, known), units = read_pen3(path), dict[int, str]()
     else:
-        sheet, known = _readings(read_sheet(path), reading.transpose, remarks), {}
-    columns = choose_columns(sheet, reading.channels, reading.usual.columns, reading.decimal)
-    remarks += [f"columns {spell_columns(columns.sensors)} are the sensors", *columns.remarks]
-    values = sheet.numbers(columns.sensors, reading.decimal)
+        sheet, units = find_readings(read_sheet(path), reading.transpose, remarks)
+    channels = reading.channels or (None if any(sheet.header) else reading.usual.columns)
+    if numbered := _numbered_names(sheet):  # all are sensors, whatever they are called
+        sheet = replace(sheet, header=numbered)
+        channels = channels or f"2-{len(numbered)}"
+    columns = choose_columns(sheet, units, channels, reading.decimal, remarks)
+    values = np.column_stack([columns.numbers[column] for column in columns.sensors])
+    if words := sheet.lost_words(columns.sensors, values):
+        remarks.append(f"cells with {', '.join(map(repr, words[:3]))} are lost readings")
 
-    rate_hz = reading.rate_hz or known.get("rate_hz")
-    time_s = times_of(sheet, columns.time, rate_hz, reading.decimal)
+    rate_hz, time_s = reading.rate_hz or known.get("rate_hz"), None
+    counter = columns.counter if columns.clock is None else columns.clock
+    if counter is not None:
+        times = columns.numbers[counter]
+        if runs_backwards(times):
+            remarks.append("the newest row is first, so it is read from the bottom up")
+            sheet, times, values = sheet.part(slice(None, None, -1)), times[::-1], values[::-1]
+        if columns.clock is not None:
+            time_s = seconds_of(sheet, counter, times, columns.words[counter], rate_hz, remarks)
     if time_s is None:
         if not rate_hz:
             remarks.append("assumed what --rate would set")
@@ -143,49 +158,19 @@ def _from_sheet(
     for signal, unit in UNITS.items():
         if all(name.casefold().endswith(f" ({unit.casefold()})") for name in names):
             known["signal"], names = signal, [name[: -len(unit) - 3] for name in names]
-    known |= {"sensors": names, "columns": None if sheet.header else spell_columns(columns.sensors)}
-    return Trace(np.round(time_s - time_s[0], 6), values), known
+    known["sensors"] = [name[:200] for name in names]
+    known["columns"] = None if any(sheet.header) else spell_columns(columns.sensors)
+    return Trace(np.round(time_s - time_s[0], 6), np.ascontiguousarray(values)), known
 
 
-def _readings(sheet: Sheet, transpose: bool, remarks: list[str]) -> Sheet:
-    """The block of readings, under whatever titles and header come first."""
-    width = Counter(sheet.widths).most_common(1)[0][0]
-    fewest = min(width, max(2, width - 2))
-    numeric = (
-        n
-        for n, found in enumerate(sheet.widths[:_MOST_TITLES])
-        if found >= fewest and is_reading(sheet.row(n))
-    )
-    if (first := next(numeric, None)) is None or len(sheet.rows) - first < (1 if transpose else 3):
-        hint = ": for a list of files, use --manifest" * bool(sheet.headed(["file"]))
-        raise sheet.error(f"it does not hold rows of numbers{hint}")
-    # Of two rows that could be the header, one gives units, and those repeat.
-    titles = [sheet.row(n) for n in range(max(0, first - 2), first)]
-    above = [row for row in titles if len(row) == width] or [
-        row for row in titles[-1:] if len(row) > width
-    ]
-    data = sheet.part(
-        slice(first, None), max(reversed(above), key=lambda row: len(set(row)), default=())
-    )
-    data.check_width(max(width, len(data.header)))
-    if transpose:
-        columns = data.columns()
-        named = not any(map(is_number, columns[0]))
-        rows = [joined(cells) for cells in columns[named:]]
-        return replace(
-            data, rows=rows, lines=[data.lines[0]] * len(rows), header=columns[0] if named else ()
-        )
-    if width > max(len(data.rows), 32):
-        raise data.error(
-            f"it has {width} columns and only {len(data.rows)} rows: "
-            "if each row is a sensor, add --transpose"
-        )
-    if data.widths[-1] < min(width, data.widths[-2]):  # its last number may be cut, too
-        remarks.append("the last line is incomplete, and is left out")
-        return data.part(slice(-1), data.header)
-    return data
+def _numbered_names(sheet: Sheet) -> list[str] | None:
+    """The header without the numbers that our export puts before its sensors, if it has them."""
+    clock, *names = sheet.header
+    if names and all(name.startswith(f"{n}: ") for n, name in enumerate(names, 1)):
+        return [clock, *(name.split(" ", 1)[1] for name in names)]
+    return None
 
 
 def _name(sheet: Sheet, column: int) -> str:
-    name = sheet.header[column] if column < len(sheet.header) else ""
-    return re.sub(r"[\x00-\x20\x7f]+", " ", name)[:200] or f"column{column + 1}"
+    name = re.sub(r"[\x00-\x20\x7f]+", " ", unguarded(sheet.header[column]))
+    return name or f"column{column + 1}"

@@ -1,11 +1,13 @@
-"""Rows of cells, and the numbers in them as people spell them."""
+"""The rows of a table. The csv module splits them into text, and NumPy into numbers."""
 
-import re
+import csv
+import io
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import zip_longest
+from itertools import chain, zip_longest
 from pathlib import Path
 from typing import Self
 
@@ -13,66 +15,89 @@ import numpy as np
 
 from edge.arrays import Floats
 from edge.errors import EnoseError
+from edge.files.cells import decimal_mark, is_lost, parse_number
 
-MAX_CELLS, MAX_COLUMNS, _MOST_TITLES = 8_000_000, 20_000, 100
-_NUMBER = re.compile(r"[-+−]?(\d[\d.,]*|[.,]\d+)(e[-+]?\d+)?|nan", re.IGNORECASE)
-_GROUPED = {mark: re.compile(rf"-?[1-9]\d{{0,2}}(\{mark}\d{{3}})+") for mark in ".,"}
-_BLANK = ("", "na", "n/a", "#n/a", "null", "-")
+MAX_CELLS, MAX_COLUMNS = 8_000_000, 20_000
 
 
-def is_number(cell: str) -> bool:
-    return bool(_NUMBER.fullmatch(cell))
+def check_size(path: Path, rows: int, columns: int) -> None:
+    if columns > MAX_COLUMNS or rows * columns > MAX_CELLS:
+        raise EnoseError(
+            f"{path} is over the limit of {MAX_COLUMNS:,} columns or {MAX_CELLS:,} cells"
+        )
+
+
+def split(row: str, separator: str, needed: int = -1) -> list[str]:
+    """Its cells. What follows the first so many that are `needed` may be left in one."""
+    if '"' not in row:
+        return row.split(separator, needed)
+    return next(csv.reader([row], delimiter=separator, skipinitialspace=True))
+
+
+def join(cells: Iterable[str], separator: str) -> str:
+    csv.writer(row := io.StringIO(), delimiter=separator).writerow(cells)
+    return row.getvalue().rstrip(f"{separator}\r\n")
 
 
 @dataclass(frozen=True)
 class Sheet:
-    """A row is one string, with tabs between its cells. So few cells ever become objects."""
+    """Rows stay as the file has them, so that millions of readings need not become objects."""
 
     path: Path
-    rows: Sequence[str]  # none is empty, and none ends in an empty cell
+    rows: Sequence[str]  # none is empty, and none ends in a separator
     lines: Sequence[int]  # where each row is in the file
-    separator: str = ","
-    header: Sequence[str] = ()
-
-    @classmethod
-    def of(cls, path: Path, rows: Iterable[tuple[int, str]], separator: str = ",") -> Self:
-        """From numbered rows, which may be empty."""
-        kept = {line: row for line, whole in rows if (row := whole.rstrip())}
-        if not kept:
-            raise EnoseError(f"{path} is empty")
-        return cls(path, list(kept.values()), list(kept), separator)
-
-    @cached_property
-    def widths(self) -> list[int]:
-        return [row.count("\t") + 1 for row in self.rows]
+    separator: str
+    header: Sequence[str] = ()  # "" for a column with no name
 
     def row(self, n: int) -> list[str]:
-        return [cell.strip() for cell in self.rows[n].split("\t")]
+        return [cell.strip() for cell in split(self.rows[n], self.separator)]
+
+    def cell(self, row: int, column: int | None) -> str:
+        if column is None:
+            return ""
+        cells = split(self.rows[row], self.separator, column + 1)
+        return cells[column].strip() if column < len(cells) else ""
+
+    def cells(self, column: int | None) -> Iterator[str]:
+        return (self.cell(row, column) for row in range(len(self.rows)))
+
+    @cached_property
+    def sample(self) -> list[list[str]]:
+        """About a dozen rows, from all over."""
+        step = max(1, len(self.rows) // 12)
+        return [self.row(n) for n in range(step // 2, len(self.rows), step)]
+
+    def columns(self) -> list[Sequence[str]]:
+        width = len(self.header)
+        rows = (tuple(split(row, self.separator)[:width]) for row in self.rows)
+        return [column[1:] for column in zip_longest(self.header, *rows, fillvalue="")]
 
     def error(self, message: str, row: int | None = None) -> EnoseError:
         place = "" if row is None else f", line {self.lines[row]}"
         return EnoseError(f"{self.path}{place}: {message}")
 
-    def part(self, rows: slice, header: Sequence[str] = ()) -> Self:
-        return replace(self, rows=self.rows[rows], lines=self.lines[rows], header=header)
+    def part(self, rows: slice) -> Self:
+        return replace(self, rows=self.rows[rows], lines=self.lines[rows])
 
     def headed(self, names: Collection[str]) -> Self | None:
         """The rows under the first one that holds all of `names`, in any letter case."""
-        for n, row in enumerate(map(self.row, range(min(len(self.rows), _MOST_TITLES)))):
-            if {name.casefold() for name in names} <= {cell.casefold() for cell in row}:
-                sheet = self.part(slice(n + 1, None), row)
-                sheet.check_width(len(row))
+        wanted = {name.casefold() for name in names}
+        for n, header in enumerate(map(self.row, range(min(len(self.rows), 100)))):
+            if wanted <= {cell.casefold() for cell in header}:
+                sheet = replace(self.part(slice(n + 1, None)), header=header)
+                for row, extra in sheet.margin():
+                    message = f"{len(header) + len(extra)} cells, where {len(header)} are expected"
+                    raise sheet.error(message, row)
                 return sheet
         return None
 
-    def check_width(self, width: int) -> None:
-        if width > MAX_COLUMNS or width * len(self.rows) > MAX_CELLS:
-            raise self.error(
-                f"it is over the limit of {MAX_COLUMNS:,} columns or {MAX_CELLS:,} cells"
-            )
-        for n, found in enumerate(self.widths):
-            if found > width:
-                raise self.error(f"{found} cells, where {width} are expected", n)
+    def margin(self) -> Iterator[tuple[int, list[str]]]:
+        """Each row that goes on past the header's last column, and its cells there."""
+        width, separator = len(self.header), self.separator
+        check_size(self.path, len(self.rows), width)
+        for n in [n for n, row in enumerate(self.rows) if row.count(separator) >= width]:
+            if any(extra := self.row(n)[width:]):
+                yield n, extra
 
     def find(self, name: str) -> int | None:
         found = self._places.get(name.casefold(), [])
@@ -87,73 +112,45 @@ class Sheet:
             places.setdefault(name.casefold(), []).append(column)
         return places
 
-    def cells(self, column: int | None) -> Iterator[str]:
-        for row, width in zip(self.rows, self.widths, strict=True):
-            yield (
-                ""
-                if column is None or column >= width
-                else row.split("\t", column + 1)[column].strip()
-            )
-
-    def columns(self) -> list[Sequence[str]]:
-        return list(zip_longest(*map(self.row, range(len(self.rows))), fillvalue=""))
-
     def numbers(self, columns: Sequence[int], decimal: str | None = None) -> Floats:
-        """(rows, columns), with NaN for an empty cell."""
-        if self.rows and decimal != ",":
+        """(rows, columns). NaN where a cell holds no number, or one in a unit of its own."""
+        padded_quote = f'{self.separator} "'  # NumPy would split inside it
+        if self.rows and decimal != "," and not any(padded_quote in row for row in self.rows):
             with suppress(ValueError):
                 return np.loadtxt(
-                    self.rows, delimiter="\t", comments=None, usecols=columns, ndmin=2
+                    self.rows,
+                    delimiter=self.separator,
+                    quotechar='"',
+                    comments=None,
+                    usecols=columns,
+                    ndmin=2,
                 )
-        every = self.columns() if columns[1:] else []
-        cells = [every[n] if n < len(every) else list(self.cells(n)) for n in columns]
-        decimal = decimal or self._decimal_mark(cells)
+        every = self.columns()
+        # A converter repeats its few values, so each is parsed once.
+        distinct = [dict.fromkeys(every[column]) for column in columns]
+        try:
+            decimal = decimal or decimal_mark([c.strip() for c in chain(*distinct)], self.separator)
+        except ValueError as example:
+            raise self.error(
+                f"{example} may have a decimal comma or a thousands separator: "
+                "save it without either or, for a recording, set --decimal"
+            ) from None
         values = np.empty((len(self.rows), len(columns)))
         for n, column in enumerate(columns):
-            try:  # a converter repeats its few values, so each is parsed once
-                known = {(last := cell): _parse(cell, decimal) for cell in dict.fromkeys(cells[n])}
-            except ValueError:
-                message = f"{last[:40]!r} in column {column + 1} is not a number"
-                raise self.error(message, cells[n].index(last)) from None
-            values[:, n] = list(map(known.__getitem__, cells[n]))
+            parsed = {cell: parse_number(cell, decimal) for cell in distinct[n]}
+            units = Counter(unit for number, unit in parsed.values() if number == number)
+            usual = max(units, key=units.__getitem__, default="")
+            known = {cell: x if unit == usual else np.nan for cell, (x, unit) in parsed.items()}
+            values[:, n] = list(map(known.__getitem__, every[column]))
         return values
 
-    def _decimal_mark(self, columns: list[Sequence[str]]) -> str:
-        commas = [
-            cell
-            for cells in columns
-            for cell in dict.fromkeys(cells)
-            if "," in cell and is_number(cell)
-        ]
-        if not commas:
-            return "."
-        for cell in commas:
-            if "." in cell:
-                return max(".,", key=cell.rfind)
-        if not all(_GROUPED[","].fullmatch(cell) for cell in commas):
-            return ","
-        if any("." in cell for cells in columns for cell in cells):
-            return "."
-        if self.separator == ";":  # spreadsheets choose it where the comma is the decimal mark
-            return ","
-        raise self.error(
-            f"{commas[0]} may have a decimal comma or a thousands separator: "
-            "save it without either or, for a recording, set --decimal"
-        )
-
-
-def _parse(cell: str, decimal: str) -> float:
-    if cell.casefold() in _BLANK:
-        return np.nan
-    whole, _, fraction = cell.replace("−", "-").partition(decimal)
-    group = "." if decimal == "," else ","
-    if _GROUPED[group].fullmatch(whole):
-        whole = whole.replace(group, "")
-    elif group in whole:
-        raise ValueError(cell)
-    return float(f"{whole}.{fraction}" if fraction else whole)
-
-
-def joined(cells: Iterable[str]) -> str:
-    """Cells as one of a sheet's rows."""
-    return "\t".join(" ".join(cell.split()) for cell in cells)
+    def lost_words(self, columns: Sequence[int], numbers: Floats) -> list[str]:
+        """The words that stand where `numbers` has none. A damaged number there is an error."""
+        words = set()
+        for row, n in np.argwhere(~np.isfinite(numbers)).tolist():
+            cell = self.cell(row, columns[n])
+            if not is_lost(cell):
+                message = f"{cell[:40]!r} in column {columns[n] + 1} is not a number like the rest"
+                raise self.error(message, row)
+            words.add(cell[:20])
+        return sorted(words - {""})

@@ -1,6 +1,5 @@
 """Tables of features."""
 
-import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -8,6 +7,7 @@ import numpy as np
 
 from edge.arrays import Floats
 from edge.conformal.model import Samples
+from edge.files.cells import DIGIT
 from edge.files.lists import names_in, read_headed
 from edge.files.opening import read_sheet
 from edge.files.sheet import Sheet
@@ -34,7 +34,7 @@ def read_rows(path: Path, names: Sequence[str]) -> tuple[list[str], Floats] | No
     """Ids and the named features of a table's rows, or None if the file is no table."""
     if path.suffix.lower() in (".osmell", ".nos"):
         return None
-    whole = read_sheet(path)
+    whole = read_sheet(path, names[0].casefold() if names else "label")
     if names and (sheet := whole.headed(names)):
         return _ids(sheet), _features(sheet, names)
     if sheet := whole.headed(names[:1] or ["label"]) or whole.headed(["label"]):
@@ -49,7 +49,7 @@ def read_rows(path: Path, names: Sequence[str]) -> tuple[list[str], Floats] | No
 
 def _holds_digits(sheet: Sheet, column: int) -> bool:
     """A column of remarks does not."""
-    return any(re.search(r"\d", cell) for cell in sheet.cells(column))
+    return any(map(DIGIT.search, sheet.cells(column)))
 
 
 def _ids(sheet: Sheet) -> list[str]:
@@ -59,5 +59,6 @@ def _ids(sheet: Sheet) -> list[str]:
 def _features(sheet: Sheet, names: Sequence[str]) -> Floats:
     values = sheet.numbers([sheet.find(name) or 0 for name in names])
     for row, column in np.argwhere(~(np.abs(values) < 1e100))[:1]:
-        raise sheet.error(f"{names[column]} is missing or not a finite number", row)
+        cell = sheet.cell(row, sheet.find(names[column]))[:40]
+        raise sheet.error(f"{names[column]} is missing or not a finite number: {cell!r}", row)
     return values

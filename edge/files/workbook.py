@@ -1,4 +1,4 @@
-"""The cells of an Excel workbook, as text."""
+"""The main sheet of an Excel workbook."""
 
 import warnings
 from contextlib import closing
@@ -7,11 +7,10 @@ from pathlib import Path
 from openpyxl import load_workbook
 
 from edge.errors import EnoseError
-from edge.files.sheet import MAX_CELLS, joined
+from edge.files.sheet import MAX_CELLS, Sheet, join
 
 
-def read_workbook(path: Path) -> dict[int, str]:
-    """The non-empty rows of its main sheet, by row number."""
+def read_workbook(path: Path) -> Sheet:
     try:
         # It warns of styles and other things that do not bear on the values.
         with warnings.catch_warnings(action="ignore"):
@@ -20,9 +19,7 @@ def read_workbook(path: Path) -> dict[int, str]:
         raise
     except Exception as error:  # openpyxl passes on whatever its XML parser raised
         raise EnoseError(f"{path} is not a sound workbook: {error!r}") from error
-    sizes = {
-        name: sum(row.count("\t") + 1 for row in rows.values()) for name, rows in sheets.items()
-    }
+    sizes = {name: sum(row.count(",") + 1 for row in sheets[name].values()) for name in sheets}
     main, *others = sorted(sizes, key=lambda name: -sizes[name]) or [""]
     if not sizes.get(main):
         raise EnoseError(f"{path} is empty")
@@ -30,10 +27,11 @@ def read_workbook(path: Path) -> dict[int, str]:
         raise EnoseError(
             f"{path} has data on both {main} and {others[0]}: save the one you want alone"
         )
-    return sheets[main]
+    return Sheet(path, list(sheets[main].values()), list(sheets[main]), ",")
 
 
 def _sheets(path: Path) -> dict[str, dict[int, str]]:
+    """Each sheet's rows as lines of CSV, by their numbers."""
     sheets: dict[str, dict[int, str]] = {}
     cells = 0
     with closing(load_workbook(path, read_only=True, data_only=True)) as book:
@@ -43,6 +41,7 @@ def _sheets(path: Path) -> dict[str, dict[int, str]]:
             for number, values in enumerate(sheet.iter_rows(values_only=True), 1):
                 if (cells := cells + len(values)) > MAX_CELLS:  # a far-away cell brings empty ones
                     raise EnoseError(f"{path} is over the limit of {MAX_CELLS:,} cells")
-                if row := joined("" if value is None else str(value) for value in values).rstrip():
-                    rows[number] = row
+                texts = ["" if value is None else " ".join(str(value).split()) for value in values]
+                if any(texts):
+                    rows[number] = join(texts, ",")
     return sheets

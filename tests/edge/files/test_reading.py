@@ -22,6 +22,9 @@ AS_SAVED = {
     "quoted decimal commas": lambda text: re.sub(r"(-?\d+)\.(\d+)", r'"\1,\2"', text),
     "title and empty rows": lambda text: "Run 7, by the window\n\n" + text.replace("\n", "\n,,\n"),
     "padding": lambda text: text.replace(",", " , ").replace("\n", " ,\n"),
+    "code fence": lambda text: f"```csv\n{text}```\n",
+    "unicode text": lambda text: text.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),
+    "chinese windows": lambda text: ("实验记录\n" + text).encode("gbk"),
     "upper case header": lambda text: text.split("\n")[0].upper() + text[text.index("\n") :],
 }
 
@@ -81,9 +84,12 @@ def test_an_unnamed_counter_is_no_sensor(saved):
     [
         ("", {}, "is empty"),
         ("just\nwords", {}, "rows of numbers"),
-        (CLEAN.encode("utf-16"), {}, "not UTF-8"),
-        (CLEAN.replace("0.2,2.25", "0.2,oops"), {}, "line 3: 'oops' in column 2"),
-        (CLEAN.replace("0.2,2.25", "0.0,2.25"), {}, "line 3: .* set --rate"),
+        (bytes(range(256)) * 9, {}, "not text"),
+        (CLEAN.replace("0.2,2.25", "0.2,2.2.5"), {}, "line 3: '2.2.5' in column 2"),
+        (CLEAN.replace("0.2,2.25", "0.2,2.2x"), {}, "line 3: '2.2x' in column 2"),
+        (CLEAN.replace("0.2,2.25", "soon,2.25"), {}, "line 3: 'soon' is not a time"),
+        (CLEAN.replace("0.2,2.25", '0.2,"2.25'), {}, "line 3 is not closed"),
+        ('{"t": 1, "v": [1, 2, 3]}\n' * 9, {}, "JSON"),
         (CLEAN.replace("0.2,2.25", "0.2,2,25"), {}, "line 3: 5 cells"),
         ("file,label\na.csv,tea", {}, "use --manifest"),
         (CLEAN.replace("A,B", "ch01_max,ch02_max"), {}, "a table of features"),
@@ -106,6 +112,8 @@ def test_a_bad_or_ambiguous_recording_names_the_cause(saved, content, options, m
         (read_table, "label,f,F\nx,1,2", "two columns"),
         (read_worklist, "sample,lott\na,b", "'lott' may be meant as lot"),
         (read_worklist, "sample,kind\na,blanc", "line 2: kind is one of"),
+        (read_worklist, "kind,lot\nsample,a\nsample,b", "header row with sample"),
+        (read_worklist, "sample,repeats\na,2\nTotal,2", "line 3: .* a total"),
         (read_worklist, "sample,repeats\na,0", "line 2: repeats"),
         (read_manifest, "file,label\nabsent.csv,x", "line 2: there is no file"),
     ],
@@ -168,3 +176,41 @@ def test_a_column_of_remarks_is_passed_over(saved):
     assert read_table(saved("label,f,remarks\nred tea,1,checked\nlot 2,2,")).names == ["f"]
     (ticket,) = read_worklist(saved("sample\tcustomer\tlot\nbag 1\tthe shop\tlot 2"))
     assert (ticket.sample, ticket.lot) == ("bag 1", "lot 2")
+
+
+def test_lists_with_nothing_to_show_their_separator(saved, tmp_path):
+    for name in ("a.csv", "b 2.csv"):
+        (tmp_path / name).touch()
+    for text in ("file,label\na.csv,\nb 2.csv,\n", "Label;File\n;a.csv\n;b 2.csv\n"):
+        listed = read_manifest(saved(text))
+        assert [(row.path.name, row.label) for row in listed] == [
+            ("a.csv", None),
+            ("b 2.csv", None),
+        ]
+    runs = read_worklist(saved('sample\nbag 1\nbag 2, left\n"#3"\n'))
+    assert [run.sample for run in runs] == ["bag 1", "bag 2, left", "#3"]
+
+
+def test_a_quoted_cell_may_hold_a_line_break(saved):
+    with pytest.raises(EnoseError, match="line 4: f is missing"):
+        read_table(saved('label,f,note\nx,1,"two\nlines"\ny,,'))
+
+
+@pytest.mark.parametrize(
+    ("name", "encoding"), [("T (°C)", "cp1252"), ("温度", "gbk"), ("温度 °C", "utf-16")]
+)
+def test_windows_encodings_in_a_header_and_in_a_pen3_file(saved, tmp_path, name, encoding):
+    recording = read(saved(CLEAN.replace("Humidity", name).encode(encoding)))
+    assert "column 4 (temperature) is left out" in recording.understood
+    text = f"[Channels]\nW1C a\nW5S b\nFlow [ml]\n[Comment]\n{name}\n[Method]\nSampleInterval = 2\n"
+    text += "[Data]\n1 1 7\n0.9 2.5 7\n0.8 3.5 7\n"
+    (tmp_path / "run.nos").write_text(text, encoding, newline="\r\n")
+    trace, setup, _ = read(tmp_path / "run.nos")
+    assert (setup.sensors, setup.baseline_s) == (("W1C", "W5S"), 2)
+    assert trace.values.tolist() == [[1, 1], [0.9, 2.5], [0.8, 3.5]]
+
+
+def test_a_quoted_comma_after_a_space_shifts_no_column(saved):
+    rows = [f'{n}, "lid on, fan off", 40, {7 + n % 3}' for n in range(9)]
+    trace, _, _ = read(saved("\n".join(["time, note, RH, A", *rows])))
+    assert trace.values[:3, 0].tolist() == [7, 8, 9]
