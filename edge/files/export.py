@@ -90,7 +90,9 @@ def lots_csv(lots: Sequence[Lot]) -> str:
 def trace_csv(trace: Trace, setup: Setup) -> str:
     """Time counts from the injection, if that was stated, so that the file itself states it."""
     zero_s = 0 if setup.baseline_found else setup.baseline_s
-    header = ["time (s)", *(f"{name} ({UNITS[setup.signal]})" for name in setup.sensors)]
+    # Numbered, because sensors of one type share a name.
+    names = [f"{n}: {name} ({UNITS[setup.signal]})" for n, name in enumerate(setup.sensors, 1)]
+    header = ["time (s)", *names]
     table = np.column_stack([np.round(trace.time_s - zero_s, 6), trace.values])
     return as_csv([header]) + numbers_as_csv(table.tolist())
 
