@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from hal.sim.bench import Bench
 
 
+# Each bus transfer gives up the interpreter lock, and by default waits 5 ms to get it back.
+SWITCH_INTERVAL_S = 0.0002
 _CHECKED_BYTES = 50_000_000
 
 
@@ -37,8 +39,7 @@ def hosted(home: "Home", hardware: Hardware) -> Iterator[tuple["Lab", "Service",
     from edge.lab.rig import open_rig
 
     config, sim = home.config, hardware.sim
-    # Each bus transfer gives up the interpreter lock, and by default waits 5 ms to get it back.
-    sys.setswitchinterval(0.0002)
+    sys.setswitchinterval(SWITCH_INTERVAL_S)
     with (
         open_rig(config, sim=sim, speed=hardware.speed, seed=hardware.seed) as wired,
         ExitStack() as stack,

@@ -60,6 +60,9 @@ class Clock(Protocol):
     def sleep(self, seconds: float) -> None:
         """Wait; return at once if `seconds` is not positive."""
 
+    def favour_this_thread(self) -> None:
+        """Ask that the calling thread wake on time, whatever else is running."""
+
 
 class Sampler(Protocol):
     def start(self) -> None:

@@ -1,6 +1,9 @@
 """Real time, and a sampling schedule on any clock."""
 
+import os
+import sys
 import time
+from contextlib import suppress
 
 from hal import Clock
 
@@ -12,6 +15,12 @@ class SystemClock:
     def sleep(self, seconds: float) -> None:
         if seconds > 0:
             time.sleep(seconds)
+
+    def favour_this_thread(self) -> None:
+        """An ordinary thread can wait several milliseconds for a busy core."""
+        if sys.platform == "linux":
+            with suppress(PermissionError):  # the installed service has the right
+                os.sched_setscheduler(0, os.SCHED_FIFO | os.SCHED_RESET_ON_FORK, os.sched_param(1))
 
 
 class Schedule:

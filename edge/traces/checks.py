@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from edge.arrays import Bools, Floats
 from edge.records import Setup
 from edge.traces import Trace, block_means, clean_s, is_difference
+from edge.traces.ghosting import ghosting
 from edge.traces.onset import allowance_s, onset_s
 
 OPEN_V = 0.002
@@ -88,7 +89,7 @@ def _implausible(trace: Trace, setup: Setup, min_response: float) -> Iterator[st
     if found := _blame(setup, *_frozen(trace, setup)):
         yield found
     yield from _mistimed(trace, setup, min_response)
-    if found := _blame(setup, *_only_noise(trace, setup)):
+    if found := _blame(setup, *_only_noise(trace, setup)) or ghosting(trace, setup):
         yield found
 
 

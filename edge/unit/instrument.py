@@ -41,6 +41,7 @@ class Instrument(threading.Thread):
             self.join(timeout=10)
 
     def run(self) -> None:
+        self._rig.clock.favour_this_thread()
         while not self._stopping.wait(self._retry_s):
             try:
                 self._operate()

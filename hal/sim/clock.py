@@ -24,3 +24,6 @@ class VirtualClock:
             self._real_due = max(self._real_due + self._unpaced_s, real - 0.05)
             self._unpaced_s = 0.0
             time.sleep(max(0.0, self._real_due - real))
+
+    def favour_this_thread(self) -> None:
+        """This time waits for whoever keeps it."""

@@ -145,3 +145,11 @@ def test_a_simulated_run_is_refused_by_a_service_on_a_real_rig(store):
             "real rig" in ask(service, news, command("teach", label="tea", simulated=True)).message
         )
         assert (bench.air(), list(store.records)) == (Air.STILL, [])
+
+
+def test_an_open_input_that_ghosts_its_neighbour_makes_a_measurement_invalid(store):
+    with serving(store, configured("nidaq")) as (_, bench, news):
+        bench.unplug(5)
+        bench.press()
+        (result,) = eventually(lambda: of(Result, news))
+    assert (result.verdict, result.reason[:8]) == ("invalid", "sensor 6")
