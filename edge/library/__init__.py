@@ -9,7 +9,7 @@ from edge.config import Config
 from edge.errors import EnoseError, Question
 from edge.library.compatibility import mismatch
 from edge.library.names import nearest, slip_for
-from edge.records import LibraryInfo, LibrarySettings, Result, Setup, clean_label
+from edge.records import LibraryInfo, LibrarySettings, Result, Setup, clean_label, window_s
 from edge.store import Store
 
 
@@ -54,6 +54,10 @@ class Library:
 
     def setups(self) -> list[Setup]:
         return [self.as_used(setup) for setup in self.members.setups()]
+
+    def window(self) -> float:
+        """How much of each of its recordings is compared."""
+        return window_s(self.members.extents())
 
     def refusal(self, setup: Setup) -> str | None:
         return mismatch(self.setups(), setup, self.method)

@@ -7,9 +7,9 @@ from edge.library import Library
 from edge.library.cache import samples_of
 from edge.library.compatibility import mismatch
 from edge.library.guarantee import Guarantee
-from edge.records import Assessment, Cause, Doubt, Setup, Verdict
+from edge.records import Assessment, Cause, Doubt, Setup, Verdict, shortened_s, window_s
 from edge.traces import Trace, checks
-from edge.traces.compatibility import window_s
+from edge.traces.onset import onset_s
 
 _LOOKS = (0.3, 0.6)  # of the reaction
 
@@ -27,11 +27,18 @@ class Assessor:
         self.library, self.guarantee = library, Guarantee(library)
         if (stamp := (library.members.stamp(), library.without, library.method)) != self._stamp:
             self._stamp, self._setups = stamp, library.setups()
+            self._extents = library.members.extents()
 
     def window(self, setup: Setup | None = None) -> float:
         """How much of each trace is compared, for a new one recorded as `setup`."""
-        setups = [*self._setups, setup] if setup and not self.refusal(setup) else self._setups
-        return window_s(setups) if setups else 0.0
+        return window_s(self._extents, setup if setup and not self.refusal(setup) else None)
+
+    def window_for(self, trace: Trace, setup: Setup) -> float | None:
+        """No more than the trace holds, as to pad it is to invent. None if that is too little."""
+        window = self.window(setup)
+        if not self.library.method.traits.timed:
+            return window
+        return shortened_s(window, trace.time_s[-1] - onset_s(trace, setup))
 
     def refusal(self, setup: Setup) -> str | None:
         return mismatch(self._setups, setup, self.library.method)
@@ -64,9 +71,13 @@ class Assessor:
             return self.declined(Verdict.INVALID, problem, setup)
         if refusal := self.refusal(setup):
             return self.declined(Verdict.UNCLASSIFIED, refusal)
-        window, level = self.window(setup), self.guarantee.level
+        if (window := self.window_for(trace, setup)) is None:
+            return self.declined(Verdict.INVALID, too_short(self.window(setup)))
+        level = self.guarantee.level
         classifier, x = self.classifier(window), extract(trace, setup, self.library.method, window)
         assessment = classifier.assess(x, level) if teaching else classifier.answer(x, level)
+        if window < self.window(setup):
+            assessment = assessment.doubting(Doubt(Cause.CUT_SHORT, {"seconds": round(window)}))
         if setup.without:
             sensors = ", ".join(map(str, setup.without))
             assessment = assessment.doubting(Doubt(Cause.SENSORS_LEFT_OUT, {"sensors": sensors}))
@@ -102,3 +113,7 @@ class Assessor:
         classifier.model  # noqa: B018 - fits it
         if not teaching:
             classifier.untaught  # noqa: B018
+
+
+def too_short(window: float) -> str:
+    return f"it ends too soon, where the library compares the {window:.0f} s after the onset"

@@ -10,6 +10,7 @@ from edge import features
 from edge.conformal.model import Samples
 from edge.errors import EnoseError
 from edge.library import Library
+from edge.records import covers
 from edge.store.database import StoreError
 from edge.traces import Trace
 
@@ -67,6 +68,8 @@ def _compute(library: Library, member: Any, windows: Sequence[float]) -> list[by
 
 def _gather(library: Library, members: list[Any], vectors: Vectors, window: float) -> Samples:
     members, setups = [m for m in members if vectors.get((m.id, m.unit))], library.setups()
+    if library.method.traits.timed:  # a short recording serves only the windows that it covers
+        members = [m for m in members if covers(m.span_s or 0, window)]
     if not (members and setups):
         return Samples(np.empty((0, 0)), [], [], [])
     packed = b"".join(vectors[m.id, m.unit] for m in members)

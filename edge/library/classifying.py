@@ -1,5 +1,6 @@
 """Say what files are, and store nothing."""
 
+import dataclasses
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -8,10 +9,21 @@ from edge.errors import EnoseError
 from edge.features import extract, feature_names, time_of
 from edge.files.recordings import ImportOptions, read_recording
 from edge.files.tables import read_rows, read_table
-from edge.library.assessor import Assessor
+from edge.library.assessor import Assessor, too_short
 from edge.provenance import stamp
-from edge.records import Assessment, Result, Setup, Verdict, new_id
+from edge.records import (
+    Assessment,
+    Cause,
+    Doubt,
+    Result,
+    Setup,
+    Verdict,
+    covers,
+    new_id,
+    shortened_s,
+)
 from edge.traces import Trace
+from edge.traces.onset import onset_s
 
 
 class FileClassifier:
@@ -24,6 +36,7 @@ class FileClassifier:
         else:
             self._classifier = assessor.classifier(assessor.window())
         self._names = list(self._classifier.samples.names)
+        self._shortened: dict[tuple[bool, ...], Classifier] = {}
 
     def classify(self, path: Path, options: ImportOptions) -> Iterator[Result]:
         """A recording, or each row of a table."""
@@ -51,4 +64,15 @@ class FileClassifier:
                 f"{path} gives {len(own)} features like {own[0]}, but {self._table} has "
                 f"{len(names)} like {names[0]}: make it with `enose features` and the same --method"
             )
-        return self._classifier.answer(extract(trace, setup, method, window))
+        x, span_s = extract(trace, setup, method, window), trace.time_s[-1] - onset_s(trace, setup)
+        covered = tuple(covers(span_s, time_of(name) or 0.0) for name in names)
+        if all(covered):
+            return self._classifier.answer(x)
+        if shortened_s(window, span_s) is None:
+            return self._classifier.declined(Verdict.INVALID, too_short(window))
+        if covered not in self._shortened:
+            samples = self._classifier.samples
+            cut = dataclasses.replace(samples, features=samples.features[:, list(covered)])
+            self._shortened[covered] = Classifier(cut, method)
+        answer = self._shortened[covered].answer(x[list(covered)])
+        return answer.doubting(Doubt(Cause.CUT_SHORT, {"seconds": round(span_s)}))

@@ -5,7 +5,7 @@ from typing import Any
 
 from edge.features import extract, feature_names
 from edge.library.assessor import Assessor
-from edge.records import Filter, Verdict
+from edge.records import Filter, Verdict, covers
 from edge.traces import Trace
 
 
@@ -30,6 +30,8 @@ def feature_table(assessor: Assessor, *, everything: bool) -> Iterator[list[Any]
         if assessor.problem(trace := Trace.unpack(packed), setup):
             continue
         window = window or assessor.window(setup)
+        if not covers(setup.span_s, window):
+            continue
         own = feature_names(setup, library.method, window)
         if not names:
             yield ["id", "label", "specimen", *(names := own)]

@@ -20,7 +20,6 @@ from edge.library import Library
 from edge.library.cache import samples_of
 from edge.records import Method
 from edge.reports import charts
-from edge.traces.compatibility import window_s
 
 _LEVELS = (0.2, 0.15, 0.1)
 _WINDOWS_S = (15, 30, 45, 60, 90, 120, 180, 300, 600)
@@ -55,8 +54,7 @@ class Validation:
         self._data, self._method, self._progress = data, method, progress
         self._study = study or Study()
         if isinstance(data, Library):
-            setups = data.setups()
-            self._window = window_s(setups) if setups else 0.0
+            self._window = data.window()
             (data,) = samples_of(data, [self._window])
         if not len(data):
             raise EnoseError(

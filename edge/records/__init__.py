@@ -53,6 +53,7 @@ from edge.records.values import (
     now,
     sensor_numbers,
 )
+from edge.records.windows import Extent, Timed, covers, least_span_s, shortened_s, window_s
 
 __all__ = [
     "DEFAULT_LIBRARY",
@@ -69,6 +70,7 @@ __all__ = [
     "Doubt",
     "Drift",
     "Excluded",
+    "Extent",
     "Filter",
     "Finding",
     "Forgotten",
@@ -99,6 +101,7 @@ __all__ = [
     "Sha256",
     "SignalKind",
     "Status",
+    "Timed",
     "Timing",
     "Traits",
     "Untaught",
@@ -108,6 +111,8 @@ __all__ = [
     "checksum",
     "clean_label",
     "command",
+    "covers",
+    "least_span_s",
     "method_of",
     "missing_from",
     "new_id",
@@ -115,5 +120,7 @@ __all__ = [
     "now",
     "reconciled",
     "sensor_numbers",
+    "shortened_s",
     "upgraded",
+    "window_s",
 ]

@@ -13,6 +13,7 @@ class Cause(StrEnum):
     NOTED = auto()  # by release 0.1.0, which gave only words
     SMALL_LIBRARY = auto()
     EMPTY_SET = auto()
+    CUT_SHORT = auto()
     SENSORS_LEFT_OUT = auto()
 
 
@@ -32,9 +33,10 @@ _WORDS = {
     Cause.NOTED: "{words}",
     Cause.SMALL_LIBRARY: "the library needs {needed} samples to recognise an unknown odour",
     Cause.EMPTY_SET: "it is not a typical {label}, but no other label fits better",
+    Cause.CUT_SHORT: "it ends early, so only its first {seconds} s were compared",
     Cause.SENSORS_LEFT_OUT: "judged without sensor {sensors}",
 }
-_HARMLESS = (Cause.SMALL_LIBRARY, Cause.EMPTY_SET, Cause.SENSORS_LEFT_OUT)
+_HARMLESS = (Cause.SMALL_LIBRARY, Cause.EMPTY_SET, Cause.CUT_SHORT, Cause.SENSORS_LEFT_OUT)
 
 
 class Doubt(Struct, frozen=True):

@@ -119,6 +119,7 @@ class Result(Assessment, frozen=True, kw_only=True):
     clock_synced: bool | None = None
     software: str = ""
     source: str = ""  # the file that it was imported from
+    source_sha256: Sha256 | None = None
     taught: Label | None = None  # the true label, which puts it in the library
     known_as: Label | None = None  # the last label that it was given, even if since forgotten
     specimen: Label | None = None

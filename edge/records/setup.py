@@ -9,6 +9,8 @@ from edge.records.values import Count, Label, Level, Seconds
 
 SignalKind = Literal["volts", "ohms", "raw"]
 UNITS = {"volts": "V", "ohms": "ohm", "raw": "raw"}  # as in a column named "TGS800 (V)"
+_LATE_S = 20.0
+_FOUND_LATE_S = 4.0  # a baseline that was found ends about two seconds before the onset
 
 
 class Setup(Struct, frozen=True, kw_only=True):
@@ -35,6 +37,17 @@ class Setup(Struct, frozen=True, kw_only=True):
     @property
     def used(self) -> list[int]:
         return [n for n in range(len(self.sensors)) if n + 1 not in self.without]
+
+    @property
+    def allowance_s(self) -> float:
+        """How late a response may begin. That much of each recording's end is kept in reserve."""
+        late_s = _FOUND_LATE_S if self.baseline_found else _LATE_S
+        return min(late_s, (self.duration_s - self.baseline_s) / 3)
+
+    @property
+    def span_s(self) -> float:
+        """What the recording holds after its onset, even with a late hand."""
+        return round(self.duration_s - self.baseline_s - self.allowance_s, 1)
 
     def sensor(self, position: int) -> str:
         """The name of one of those in use."""

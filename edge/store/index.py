@@ -118,6 +118,9 @@ def _row(result: Result) -> dict[str, Any]:
         "outcome": "void" if result.voided else result.outcome,
         "in_doubt": result.in_doubt,
         "trace_sha256": result.trace_sha256,
+        "source_sha256": result.source_sha256,
+        "reaction_s": setup and setup.reaction_s,
+        "span_s": setup.span_s if setup else 0.0,
         "checksum": checksum(result),
         "words": _words(result),
     }

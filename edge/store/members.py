@@ -5,7 +5,7 @@ from typing import Any
 
 from sqlalchemy import Select, func, select
 
-from edge.records import Result, Setup
+from edge.records import Extent, Result, Setup
 from edge.store.database import Database
 from edge.store.index import bodies, decode
 from edge.store.schema import TAUGHT, features, records
@@ -26,9 +26,15 @@ class Members:
         return size, total or 0
 
     def rows(self) -> list[Any]:
-        """Id, unit, taught and specimen, in the order recorded."""
-        query = select(records.c.id, records.c.unit, records.c.taught, records.c.specimen)
+        """Id, unit, taught, specimen and span, in the order recorded."""
+        query = select(
+            records.c.id, records.c.unit, records.c.taught, records.c.specimen, records.c.span_s
+        )
         return self._db.rows(self._only(query).order_by(records.c.place, records.c.sequence))
+
+    def extents(self) -> list[Extent]:
+        query = self._only(select(records.c.reaction_s, records.c.span_s))
+        return [Extent(reaction_s, span_s or 0.0) for reaction_s, span_s in self._db.rows(query)]
 
     def results(self) -> list[Result]:
         query = self._only(bodies()).order_by(records.c.place, records.c.sequence)

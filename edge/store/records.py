@@ -130,6 +130,12 @@ class Records:
             some = records.c.seq.in_(found[start : start + _PAGE])
             yield from self._all(bodies().where(some).order_by(*_ORDER))
 
+    def imported(self, library: str) -> dict[str, str]:
+        """The id of the latest record of each file, by the hash of the file and of its trace."""
+        query = select(records.c.id, records.c.source_sha256, records.c.trace_sha256)
+        rows = self._db.rows(query.where(*_conditions(Filter(library=library))).order_by(*_ORDER))
+        return {digest: id for id, *digests in rows for digest in digests if digest}
+
     def controls(self, unit: str | None = None) -> list[Result]:
         """The blanks and standards that are not void, the oldest first."""
         chosen = records.c.kind.in_(["blank", "standard"]), *_conditions(Filter(unit=unit))

@@ -56,6 +56,9 @@ records = Table(
     Column("outcome", Text),
     Column("in_doubt", Boolean),
     Column("trace_sha256", Text),
+    Column("source_sha256", Text),
+    Column("reaction_s", Float),
+    Column("span_s", Float),
     Column("checksum", Integer),
     Column("indexed", Integer),  # the revision that those were taken from
     UniqueConstraint("id", "unit"),

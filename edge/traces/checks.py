@@ -11,7 +11,7 @@ from edge.arrays import Bools, Floats
 from edge.records import Setup
 from edge.traces import Trace, block_means, clean_s, is_difference
 from edge.traces.ghosting import ghosting
-from edge.traces.onset import allowance_s, onset_s
+from edge.traces.onset import onset_s
 
 OPEN_V = 0.002
 SATURATED = 0.99  # of the ceiling
@@ -247,7 +247,7 @@ def _mistimed(trace: Trace, setup: Setup, min_response: float) -> Iterator[str]:
     if not responds.any():
         yield f"no sensor responded by {min_response:.0%}: the injection was missed"
     if setup.injection == "syringe":
-        late_s = allowance_s(setup)
+        late_s = setup.allowance_s
         in_time = trace.time_s[before::block][: len(after)] <= setup.baseline_s + late_s + _RISE_S
         weak = np.abs(after[in_time]).max() < max(min_response / 2, peak.max() / 10)
         if weak or onset_s(trace, setup) > setup.baseline_s + late_s:

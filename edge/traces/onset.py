@@ -6,21 +6,14 @@ from edge.arrays import Floats
 from edge.records import Setup
 from edge.traces import Trace
 
-_EARLY_S, _LATE_S = 5.0, 20.0
-_FOUND_LATE_S = 4.0  # a baseline that was found ends about two seconds before the onset
+_EARLY_S, _SEARCHED_S = 5.0, 40.0
 _STEP_S, _SMOOTH_S = 0.1, 1.0
 _BACK_S, _AHEAD_S, _SHARE = 2.0, 10.0, 0.1
 
 
-def allowance_s(setup: Setup) -> float:
-    """How late a response may begin. That much of each recording's end is kept in reserve."""
-    late_s = _FOUND_LATE_S if setup.baseline_found else _LATE_S
-    return min(late_s, (setup.duration_s - setup.baseline_s) / 3)
-
-
 def onset_s(trace: Trace, setup: Setup) -> float:
     """In the trace's own time. It is settled once the response has run for ten seconds."""
-    search_s = _AHEAD_S if setup.baseline_found else 2 * _LATE_S
+    search_s = _AHEAD_S if setup.baseline_found else _SEARCHED_S
     earliest_s, latest_s = setup.baseline_s - _EARLY_S, setup.baseline_s + search_s
     start = trace.used(setup).until(latest_s + _AHEAD_S + _SMOOTH_S)
     return rise_s(start.time_s, start.log_ratio(setup), earliest_s, latest_s)

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from edge.config import Config
 from edge.records import Phase
 from edge.traces import Trace, checks
-from edge.traces.onset import allowance_s, onset_s
+from edge.traces.onset import onset_s
 from hal import Air, Frame, Rig, Signal, Weather
 
 _CUE_S = 5.0
@@ -155,4 +155,4 @@ def _lateness_s(run: Run, config: Config) -> float:
         return 0.0
     if not trace or checks.unusable(trace, setup):  # the checks will say why
         return 0.0
-    return min(max(onset_s(trace, setup) - setup.baseline_s, 0.0), allowance_s(setup))
+    return min(max(onset_s(trace, setup) - setup.baseline_s, 0.0), setup.allowance_s)

@@ -13,7 +13,7 @@ from edge.files.recordings import ImportOptions, read_recording
 from edge.records import Method
 from edge.traces import Trace, checks
 from edge.traces.baseline import find_baseline_s, find_differences
-from edge.traces.onset import allowance_s, onset_s
+from edge.traces.onset import onset_s
 from tests.support import synthetic, write_recording
 
 
@@ -74,8 +74,8 @@ def test_only_an_unstated_baseline_is_found(tmp_path):
     path = write_recording(tmp_path / "a.csv")
     trace, found, _ = read(path)
     stated = read(path, baseline_s=12).setup
-    assert (found.baseline_s, found.baseline_found, allowance_s(found)) == (20, True, 4)
-    assert (stated.baseline_s, stated.baseline_found, allowance_s(stated)) == (12, False, 20)
+    assert (found.baseline_s, found.baseline_found, found.allowance_s) == (20, True, 4)
+    assert (stated.baseline_s, stated.baseline_found, stated.allowance_s) == (12, False, 20)
     assert onset_s(trace, found) == pytest.approx(onset_s(trace, stated), abs=0.05)
 
 
@@ -121,7 +121,7 @@ def test_real_recordings_need_no_stated_baseline(data, name, options, valid, acc
     sound = {row: read(row.path, **options)[:2] for row in listed}
     sound = {row: pair for row, pair in sound.items() if not checks.problem(*pair)}
     assert len(sound) >= valid
-    window = min(s.duration_s - s.baseline_s - allowance_s(s) for _, s in sound.values())
+    window = min(s.duration_s - s.baseline_s - s.allowance_s for _, s in sound.values())
     samples = Samples(
         np.array([extract(*pair, Method(), window) for pair in sound.values()]),
         [row.label for row in sound],

@@ -5,9 +5,8 @@ from edge.conformal.classifier import Classifier
 from edge.conformal.model import Samples
 from edge.features import extract
 from edge.lab.rig import open_rig
-from edge.records import Method
+from edge.records import Method, window_s
 from edge.traces import Trace, checks
-from edge.traces.compatibility import window_s
 from edge.traces.onset import onset_s
 from edge.unit.cycle import Cycle, Run
 from tests.support import configured, delayed, synthetic

@@ -1,7 +1,7 @@
 """Libraries, lots, identities and exact filters, on top of format 1."""
 
 from alembic import op
-from sqlalchemy import Boolean, Column, Integer, Text, UniqueConstraint, text
+from sqlalchemy import Boolean, Column, Float, Integer, Text, UniqueConstraint, text
 
 revision, down_revision = "0002", None
 
@@ -10,8 +10,10 @@ def upgrade() -> None:
     op.add_column("records", Column("library", Text, nullable=False, server_default="default"))
     for name in ("sequence", "place", "checksum", "indexed"):
         op.add_column("records", Column(name, Integer))
-    for name in ("day", "verdict", "outcome", "trace_sha256"):
+    for name in ("day", "verdict", "outcome", "trace_sha256", "source_sha256"):
         op.add_column("records", Column(name, Text))
+    for name in ("reaction_s", "span_s"):
+        op.add_column("records", Column(name, Float))
     op.add_column("records", Column("in_doubt", Boolean))
     op.create_index("records_in_order", "records", ["place", "sequence"])
     op.create_index("records_in_sequence", "records", ["unit", "sequence"])

@@ -3,8 +3,7 @@ from msgspec.structs import replace
 
 from edge.config import Config
 from edge.library.compatibility import mismatch
-from edge.records import Method
-from edge.traces.compatibility import window_s
+from edge.records import Method, window_s
 from tests.support import synthetic
 
 
@@ -16,7 +15,7 @@ from tests.support import synthetic
         ({"origin": "simulated"}, "simulated here but real"),
         ({"baseline_s": 5}, "baseline_s"),
         ({"injection": "pump"}, "injection"),
-        ({"origin": "file", "duration_s": 30}, "length"),
+        ({"differences": (1,)}, "differences"),
     ],
 )
 def test_a_difference_in_rig_or_protocol_is_named(change, named):
@@ -31,4 +30,4 @@ def test_only_the_learned_method_can_shorten_its_protocol():
     assert mismatch([full], short, Method()) is None
     assert "reaction_s is 60" in mismatch([full], short, Method("paper"))
     assert "reaction_s is 200" in mismatch([short], full, Method())
-    assert (window_s([full, full]), window_s([full, short])) == (300, 40)
+    assert (window_s([full, full]), window_s([full], short)) == (300, 40)
