@@ -12,8 +12,7 @@ from edge.features import extract
 from edge.files.lists import read_manifest
 from edge.files.recordings import ImportOptions, read_recording
 from edge.files.tables import read_table
-from edge.records import Method
-from edge.traces.compatibility import window_s
+from edge.records import Method, window_s
 from tests.support import DATA
 
 

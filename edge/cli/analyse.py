@@ -32,21 +32,24 @@ def features(
     from edge.features import extract, feature_names
     from edge.files.export import as_csv
     from edge.files.recordings import read_recording
+    from edge.records import covers, window_s
     from edge.traces.checks import problem, unusable
-    from edge.traces.compatibility import window_s
 
     chosen = lab.library(library).using(**method)
-    options, told, header, window = lab.import_options(chosen, **reading), set(), None, 0.0
-    for path in progress(files, len(files), "reading"):
-        trace, setup, understood = read_recording(path, options)
+    options, told, header = lab.import_options(chosen, **reading), set(), None
+    recordings = [read_recording(path, options) for path in progress(files, len(files), "reading")]
+    window = window_s([recording.setup for recording in recordings])  # so that the columns agree
+    for path, (trace, setup, understood) in zip(files, recordings, strict=True):
         if understood not in told:
             told.add(understood)
             tell(understood)
         if reason := unusable(trace, setup):
             raise EnoseError(f"{path}: {reason}")
+        if chosen.method.traits.timed and not covers(setup.span_s, window):
+            tell(f"{path} is left out, as it is far shorter than the others")
+            continue
         if doubt := problem(trace, setup, chosen.config.protocol.min_response):
             tell(f"{path} would be invalid: {doubt}")
-        window = window or window_s([setup])  # the first file's, so that the columns agree
         names = feature_names(setup, chosen.method, window)
         values = extract(trace, setup, chosen.method, window).tolist()
         if as_json:

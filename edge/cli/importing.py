@@ -1,10 +1,12 @@
 """`enose import`: recordings from other loggers, and libraries from other units."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from edge.cli import summary
 from edge.cli.options import (
     FILE,
     NEW_FILE,
@@ -18,15 +20,17 @@ from edge.cli.options import (
     yes_option,
 )
 from edge.cli.output import emit, json_option, progress, show, table, tell
-from edge.records import Verdict
 
 if TYPE_CHECKING:
-    from edge.files.recordings import ImportOptions
+    from edge.files.lists import Listed
     from edge.lab.lab import Lab
+    from edge.library.collection import Collection
+
+_IN_FULL = 5  # files; of more, a preview gives a summary
 
 
 @click.command("import")
-@click.argument("files", nargs=-1, type=FILE)
+@click.argument("files", nargs=-1, type=click.Path(exists=True, path_type=Path))
 @with_unit_lab
 @library_option
 @yes_option
@@ -38,7 +42,7 @@ if TYPE_CHECKING:
 @click.option("--expected", type=text, metavar="LABEL", help="What they are claimed to be.")
 @click.option("--manifest", type=FILE, help="A table of file, label and optionally specimen.")
 @click.option("--preview", is_flag=True, help="Show what is understood, and store nothing.")
-@click.option("--plot", type=NEW_FILE, metavar="PNG", help="Preview, and draw the first file.")
+@click.option("--plot", type=NEW_FILE, metavar="PNG", help="Preview, and draw the files.")
 @json_option
 def import_(
     lab: "Lab",
@@ -53,7 +57,7 @@ def import_(
     as_json: bool,
     **said: str | None,
 ) -> None:
-    """Store recordings, or an exported library: all of it or, if a file cannot be read, none."""
+    """Store recordings, a folder with a subfolder for each label, or an exported library."""
     if bool(files) == bool(manifest) or (manifest and any(said.values())):
         raise click.UsageError("give either files, or --manifest alone")
     if any(file.suffix.lower() == ".zip" for file in files):
@@ -62,53 +66,82 @@ def import_(
         tell(f"learned {asking(lab.import_library, files[0], library, confirm=confirm)} samples")
         return
 
+    listed = _listed(files, manifest, separate, said)
+    chosen = lab.catalogue().find(library)
+    options = lab.import_options(chosen, **reading)
+
+    def entries() -> Iterable["Listed"]:
+        return progress(listed, len(listed), "reading")
+
+    if preview or plot:
+        _preview(lab.read(entries(), options, chosen or lab.library()), plot, as_json)
+        return
+    done = asking(
+        lambda confirm: lab.import_recordings(entries(), options, library, confirm=confirm),
+        confirm=confirm,
+    )
+    for result in done.results:
+        if as_json or result.ticket.kind != "training":
+            show(result, as_json)
+    for line in summary.of_import(done, lab.library(library)):
+        tell(line)
+
+
+def _listed(
+    files: list[Path], manifest: Path | None, separate: bool, said: dict[str, Any]
+) -> list["Listed"]:
+    from edge.files.folder import read_folder
     from edge.files.lists import Listed, read_manifest
 
-    count = len(files) if said["label"] else 1
+    if manifest:
+        return read_manifest(manifest)
+    listed = [
+        entry
+        for path in files
+        for entry in (read_folder(path) if path.is_dir() else [Listed(path, None, None)])
+    ]
+    if any(entry.label for entry in listed):
+        if any(said.values()):
+            raise click.UsageError(
+                "the subfolders or the manifest give the labels: give the folder alone"
+            )
+        return listed
+    count = len(listed) if said["label"] else 1
     said["specimen"] = one_specimen(said["specimen"] or said["lot"], separate, count)
-    listed = read_manifest(manifest) if manifest else [Listed(file, **said) for file in files]
-    options = lab.import_options(lab.catalogue().find(library), **reading)
-    if preview or plot:
-        for n, entry in enumerate(listed):
-            _preview(lab, entry.path, options, None if n else plot, as_json)
-        return
-
-    def store(confirm: bool) -> Any:
-        entries = progress(listed, len(listed), "reading")
-        return lab.import_recordings(entries, options, library, confirm=confirm)
-
-    stored, understandings, _ = asking(store, confirm=confirm)
-    for understood, count in understandings.items():
-        tell(f"{count} × {understood}")
-    for result in stored:
-        if as_json or not result.taught:
-            show(result, as_json)
-    learned = sum(result.taught is not None for result in stored)
-    tell(f"stored {len(stored)}, learned {learned}, already stored {len(listed) - len(stored)}")
-    if invalid := sum(result.verdict is Verdict.INVALID for result in stored):
-        tell(f"{invalid} failed the checks: set --baseline or --signal, or add --unchecked")
+    return [
+        entry._replace(**{key: value for key, value in said.items() if value}) for entry in listed
+    ]
 
 
-def _preview(
-    lab: "Lab", path: Path, reading: "ImportOptions", plot: Path | None, as_json: bool
-) -> None:
-    from edge.files.recordings import read_recording
-    from edge.traces.checks import problem
-
-    trace, setup, understood = read_recording(path, reading)
-    doubt = problem(trace, setup, lab.home.config.protocol.min_response)
-    first, last = trace.values[[0, -1]].tolist()
-    if as_json:
-        said = {"file": str(path), "understood": understood, "problem": doubt, "setup": setup}
-        emit(said | {"rows": len(trace.values), "first": first, "last": last})
-    else:
-        click.echo(f"{path}: {understood}")
-        click.echo(f"it would be invalid: {doubt}" if doubt else "it passes the checks")
+def _preview(collection: "Collection", plot: Path | None, as_json: bool) -> None:
+    collection.go_without(collection.dead_sensors() or collection.items[0].setup.without)
+    collection.set_aside_short_ones([])
+    for item in collection.items if as_json or len(collection.items) <= _IN_FULL else ():
+        values, setup = item.trace.values, item.setup
+        first, last = values[[0, -1]].tolist()
+        if as_json:
+            said = {
+                "file": str(item.entry.path),
+                "understood": item.understood,
+                "problem": item.problem,
+            }
+            emit(said | {"setup": setup, "rows": len(values), "first": first, "last": last})
+            continue
+        click.echo(f"{item.entry.path}: {item.understood}")
+        click.echo(
+            f"it would be invalid: {item.problem}" if item.problem else "it passes the checks"
+        )
         table(["sensor", "first", "last"], zip(setup.sensors, first, last, strict=True))
+    if len(collection.items) > _IN_FULL:
+        for line in summary.of_collection(collection):
+            tell(line)
     if plot:
         from edge.reports import plots
 
-        plots.response(plot, trace, setup)
+        if len(collection.items) == 1:
+            plots.response(plot, collection.items[0].trace, collection.items[0].setup)
+        else:
+            plots.collection(plot, ((i.entry.label, i.trace, i.setup) for i in collection.items))
 
 
 COMMANDS = (import_,)

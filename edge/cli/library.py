@@ -75,6 +75,10 @@ def library(
     click.echo(f"library {chosen.name} has {found['size']} samples")
     if found["samples_needed"]:
         click.echo(f"teach {found['samples_needed']} more for every verdict")
+    if over := [id[:8] for id in found["passed_over"]]:
+        click.echo(
+            f"too short, damaged or lacking a sensor, and so passed over: {', '.join(over[:10])}"
+        )
     if found["drift"]:
         click.echo("the sensors have drifted: teach fresh samples, then `enose library --rearm`")
     if found["significance"] != chosen.method.significance:

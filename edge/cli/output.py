@@ -42,6 +42,8 @@ def result_line(result: Result) -> str:
         answer = finding if result.responses else f"{finding}; {answer}"
     name = " ".join(filter(None, [result.source or result.id[:8], run_name(result.ticket)]))
     taught = [f"taught as {result.taught}"] if result.taught else []
+    if result.source and result.specimen:
+        taught.append(f"specimen {result.specimen}")
     notes = () if result.responses else result.notes
     return "; ".join(
         [f"{name}  {answer}", *taught, *notes, *(f"in doubt: {f}" for f in result.flags)]

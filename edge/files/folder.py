@@ -1,4 +1,4 @@
-"""Raw traces as a folder of files, with a manifest that imports them again."""
+"""Folders of recordings, in and out."""
 
 import re
 from collections.abc import Iterable
@@ -7,12 +7,14 @@ from pathlib import Path
 from edge.atomic import replacing
 from edge.errors import EnoseError
 from edge.files.export import as_csv, save, trace_csv
+from edge.files.lists import Listed, read_manifest
 from edge.files.osmell import write_osmell
-from edge.records import Result, RunDetails
+from edge.records import Result, RunDetails, clean_label
 from edge.store.records import Records
 from edge.traces import Trace
 
 _HEADER = ["file", "label", "specimen", "lot", "expected", "sample"]
+_NO_RECORDINGS = (".md", ".pdf", ".png", ".jpg", ".docx", ".ini", ".db", ".zip", ".py", ".html")
 _OUR_ROW = re.compile(r"[\w-]+-[0-9a-f]{24}\.(csv|osmell),")
 
 
@@ -52,3 +54,21 @@ def write_traces(folder: Path, results: Iterable[Result], records: Records, suff
 def _is_exported(manifest: Path) -> bool:
     header, *rows = manifest.read_text(encoding="utf-8-sig", errors="replace").splitlines() or [""]
     return header.startswith(",".join(_HEADER[:5])) and all(map(_OUR_ROW.match, rows))
+
+
+def read_folder(folder: Path) -> list[Listed]:
+    """Each subfolder is a label, and a folder inside that is a specimen. A manifest comes first."""
+    if (manifest := folder / "manifest.csv").is_file():
+        return read_manifest(manifest)
+    listed = []
+    for path in sorted(folder.rglob("*")):
+        parts = path.relative_to(folder).parts
+        hidden = any(part.startswith((".", "~$", "__MACOSX")) for part in parts)
+        if hidden or not path.is_file() or path.suffix.lower() in _NO_RECORDINGS:
+            continue
+        label = clean_label(parts[0]) if len(parts) > 1 else None
+        specimen = clean_label("/".join(parts[:2])[-200:], "specimen") if len(parts) > 2 else None
+        listed.append(Listed(path, label, specimen, found_as="/".join(parts)))
+    if not listed:
+        raise EnoseError(f"{folder} holds no recordings")
+    return listed

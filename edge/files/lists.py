@@ -24,12 +24,13 @@ class Listed(NamedTuple):
     lot: str | None = None
     expected: str | None = None
     sample: str | None = None
+    found_as: str | None = None  # its path in a folder that was searched, which may hold anything
 
 
 def read_manifest(path: Path) -> list[Listed]:
     sheet = read_headed(path, "file", "label")
     files = sheet.cells(sheet.find("file"))
-    columns = zip(files, *(names_in(sheet, name) for name in Listed._fields[1:]), strict=True)
+    columns = zip(files, *(names_in(sheet, name) for name in Listed._fields[1:-1]), strict=True)
     listed = []
     for row, (file, label, specimen, lot, expected, sample) in enumerate(columns):
         recording = path.parent / file.replace("\\", "/")

@@ -124,22 +124,20 @@ class Lab(Questions):
         *,
         confirm: bool = False,
     ) -> "Imported":
+        """An earlier import of the same files with other options is replaced."""
         from edge.library.importing import Importer
 
         catalogue = self._own().catalogue()
         found = catalogue.find(library) or catalogue.draft(str(library), confirmed=confirm)
+        collection = self.read(files, options, found)
+        if not collection.labelled:
+            catalogue.get(library)  # only teaching makes a library
         with self.judging:
-            importer = Importer(self.assessor(found), self.home.unit, options)
-            for entry in files:
-                importer.read(entry)
+            importer = Importer(collection, found, self.assessor, self.home.unit)
             with self.store.db.write():
                 imported = importer.commit(confirmed=confirm)
-                if not catalogue.find(library):
-                    if not any(result.ticket.kind == "training" for result in imported.results):
-                        catalogue.get(library)  # only teaching makes a library, so this raises
-                    catalogue.save(found.settings)
                 self.changed()
-            self.assessor(found).samples()  # caches the new features, so that the service need not
+            self.assessor(catalogue.get(library)).samples()  # caches their features for the service
         return imported
 
     def import_library(

@@ -17,8 +17,10 @@ from edge.qc.register import Register
 from edge.records import Filter, JournalEntry, LibraryInfo, Lot, Result, RunDetails, Status
 
 if TYPE_CHECKING:
+    from edge.files.lists import Listed
     from edge.files.recordings import ImportOptions
     from edge.library.assessor import Assessor
+    from edge.library.collection import Collection
     from edge.library.validation import Progress, Study, Validation
     from edge.reports.charts import Chart
     from edge.traces import Trace
@@ -119,6 +121,7 @@ class Questions:
             "size": len(samples),
             "classes": {c: {"samples": n, "specimens": m} for c, (n, m) in counts.items()},
             "samples_needed": max(0, needed - len(samples)),
+            "passed_over": sorted({row.id for row in library.members.rows()} - set(samples.ids)),
             "drift": info.drift,
             "significance": assessor.guarantee.level,
             **(asdict(survey(samples)[0]) if len(samples) > 1 else {}),
@@ -133,6 +136,14 @@ class Questions:
             assessor.follow(library)
             self._assessors = dict([*self._assessors.items(), (key, assessor)][-_FITTED:])
             return assessor
+
+    def read(
+        self, files: Iterable["Listed"], options: "ImportOptions", library: Library
+    ) -> "Collection":
+        """As an import would, storing nothing."""
+        from edge.library.collection import Collection
+
+        return Collection(files, options, library.without, library.config.protocol.min_response)
 
     def classify(
         self,

@@ -1,81 +1,132 @@
-"""Turn recordings into stored results, all at once or not at all."""
+"""Turn a collection of recordings into stored results, all at once or not at all."""
 
 import hashlib
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import msgspec
 from msgspec.structs import replace
 
 from edge.errors import EnoseError
-from edge.files.lists import Listed
-from edge.files.recordings import ImportOptions, read_recording
-from edge.library import Admission
+from edge.library import Admission, Library
 from edge.library.assessor import Assessor
+from edge.library.collection import Collection, Item
 from edge.library.names import slip_for
 from edge.provenance import stamp
 from edge.qc.review import with_outcome
-from edge.records import DEFAULT_LIBRARY, Result, RunDetails, Verdict
+from edge.records import DEFAULT_LIBRARY, Change, Extent, Result, RunDetails, Verdict, noted, now
 
 _NO_SLIP = 3  # a label that is given to this many files is meant
+_IMPORT = "the import"
 
 
 class Imported(NamedTuple):
+    collection: Collection
     results: list[Result]  # the new ones
-    understood: Counter[str]
-    already_stored: int
+    replaced: int  # earlier readings of the same files, which are now void
 
 
 class Importer:
-    def __init__(self, assessor: Assessor, unit: str, options: ImportOptions) -> None:
-        self._assessor, self._unit, self._options = assessor, unit, options
-        self._library, self._store = assessor.library, assessor.library.store
-        self._new: dict[str, tuple[Result, bytes]] = {}
-        self._understood, self._read = Counter[str](), 0
+    def __init__(
+        self,
+        collection: Collection,
+        library: Library,
+        assessor_of: Callable[[Library], Assessor],
+        unit: str,
+    ) -> None:
+        self._collection, self._library, self._unit = collection, library, unit
+        self._store, self._known = library.store, library.store.records.imported(library.name)
+        earlier = {result.id for item in collection.labelled if (result := self._earlier(item))}
+        others = [row for row in library.members.rows() if row.id not in earlier]
+        if collection.labelled and not others:  # it is this collection's library
+            by_hand = [c.who != _IMPORT for c in library.settings.sensor_changes[-1:]] == [True]
+            kept = library.without if by_hand else ()
+            self._go_without(tuple(sorted({*kept, *collection.dead_sensors()})))
+        collection.set_aside_short_ones([Extent(None, row.span_s) for row in others])
+        self._assessor = assessor_of(self._library)
+        self._new = list(self._drafts())
 
-    def read(self, entry: Listed) -> None:
-        assessor, library = self._assessor, self._library
-        trace, setup, understood = read_recording(entry.path, self._options)
-        self._understood[understood] += 1
-        self._read += 1
-        setup, packed, label = library.as_used(setup), trace.pack(), entry.label
-        # The id follows from the content, so that importing twice adds nothing.
-        meaning: list[object] = [setup.signal, setup.baseline_s, setup.checked]
-        if library.name != DEFAULT_LIBRARY:
-            meaning.append(library.name.casefold())
-        id = hashlib.sha256(packed + msgspec.json.encode(meaning)).hexdigest()[:24]
-        if known := (self._new[id][0] if id in self._new else self._store.records.get(id)):
-            _check_same(entry, known)
-            return
+    def commit(self, *, confirmed: bool = False) -> Imported:
+        """Within a transaction."""
+        store, library = self._store, self._library
+        # Another import may have stored some of them meanwhile.
+        new = [draft for draft in self._new if not store.records.get(draft.result.id)]
+        replaced = [draft.replaces.id for draft in new if draft.replaces]
+        stored_as = next((s for s in store.libraries.all() if s.name == library.name), None)
+        if replaced or library.settings != stored_as:
+            store.leave_format_1()
+            store.libraries.save(library.settings)
+        store.records.revise(replaced, _replaced)
+        admission = Admission(library, confirmed=confirmed)
+        self._check_names([draft.result for draft in new], admission)
+        stored = store.records.add((_admitted(admission, d.result), d.packed) for d in new)
+        return Imported(self._collection, stored, len(replaced))
 
-        if not label:
-            assessment = assessor.guarantee.qualify(assessor.assess(trace, setup))
-        elif problem := assessor.problem(trace, setup):
-            assessment, label = assessor.declined(Verdict.INVALID, problem), None
-        else:
+    def _go_without(self, sensors: tuple[int, ...]) -> None:
+        library = self._library
+        if sensors != library.without:
+            what = f"without sensor {', '.join(map(str, sensors))}" if sensors else "all sensors"
+            changes = (
+                *library.settings.sensor_changes,
+                Change(now(), _IMPORT, what, "as in most files"),
+            )
+            settings = replace(library.settings, without=sensors, sensor_changes=changes)
+            self._library = Library(self._store, library.config, settings)
+        self._collection.go_without(sensors)
+
+    def _earlier(self, item: Item) -> Result | None:
+        id = self._known.get(item.file_sha256) or self._known.get(
+            hashlib.sha256(item.packed).hexdigest()
+        )
+        found = self._store.records.get(id) if id else None
+        return found if found and found.source else None
+
+    def _drafts(self) -> Iterator["_Draft"]:
+        seen: dict[str, Result] = {}
+        for item in self._collection.items:
+            earlier = self._earlier(item)
+            twin = seen.get(id := self._id(item, earlier))
+            if earlier and _reads_the_same(item, earlier):
+                twin = earlier
+            if twin:
+                _check_label(item, twin)
+                continue
+            seen[id] = result = self._result(item, id)
+            # One that was invalid counts for nothing as it is.
+            replaces = earlier and earlier.verdict is not Verdict.INVALID and not earlier.voided
+            same_use = earlier and earlier.ticket.kind == result.ticket.kind
+            yield _Draft(result, item.packed, earlier if replaces and same_use else None)
+
+    def _id(self, item: Item, earlier: Result | None) -> str:
+        """It follows from the content, so that a hub counts a file once, whoever imports it."""
+        meaning: list[object] = [item.setup.signal, item.setup.baseline_s, item.setup.checked]
+        if self._library.name != DEFAULT_LIBRARY:
+            meaning.append(self._library.name.casefold())
+        if earlier:
+            meaning.append(earlier.id)
+        return hashlib.sha256(item.packed + msgspec.json.encode(meaning)).hexdigest()[:24]
+
+    def _result(self, item: Item, id: str) -> Result:
+        entry, assessor = item.entry, self._assessor
+        if item.problem:
+            assessment = assessor.declined(Verdict.INVALID, item.problem)
+        elif entry.label:
             assessment = assessor.declined(Verdict.UNCLASSIFIED, "imported for the library")
+        else:
+            assessment = assessor.guarantee.qualify(assessor.assess(item.trace, item.setup))
         ticket = RunDetails(
             kind="training" if entry.label else "sample",
             lot=entry.lot,
             expected=entry.expected,
             sample=entry.sample,
-            library=library.name,
+            library=self._library.name,
         )
-        said = {"source": entry.path.name, "taught": label, "specimen": entry.specimen}
-        self._new[id] = (
-            with_outcome(stamp(assessment, id, self._unit, setup, ticket=ticket, **said)),
-            packed,
+        said = {"source": item.name, "source_sha256": item.file_sha256, "specimen": entry.specimen}
+        taught = None if item.problem else entry.label
+        return with_outcome(
+            stamp(assessment, id, self._unit, item.setup, ticket=ticket, taught=taught, **said)
         )
-
-    def commit(self, *, confirmed: bool = False) -> Imported:
-        with self._store.db.write():
-            # Another import may have stored some of them meanwhile.
-            new = [pair for id, pair in self._new.items() if not self._store.records.get(id)]
-            admission = Admission(self._library, confirmed=confirmed)
-            self._check_names([result for result, _ in new], admission)
-            stored = self._store.records.add((_admitted(admission, r), packed) for r, packed in new)
-        return Imported(stored, self._understood, self._read - len(stored))
 
     def _check_names(self, results: Sequence[Result], admission: Admission) -> None:
         counts = Counter(result.taught for result in results if result.taught)
@@ -96,11 +147,44 @@ def _admitted(admission: Admission, result: Result) -> Result:
     )
 
 
-def _check_same(entry: Listed, known: Result) -> None:
-    same = (known.taught or "").casefold() == (entry.label or "").casefold()
-    if entry.label and not same and known.verdict is not Verdict.INVALID:
+class _Draft(NamedTuple):
+    result: Result
+    packed: bytes
+    replaces: Result | None
+
+
+def _reads_the_same(item: Item, earlier: Result) -> bool:
+    """Then importing it again adds nothing."""
+    same_trace = earlier.trace_sha256 == hashlib.sha256(item.packed).hexdigest()
+    if not (same_trace and earlier.setup):
+        return False
+    if (
+        item.entry.label
+        and not item.problem
+        and not earlier.known_as
+        and earlier.ticket.kind == "training"
+    ):
+        return False  # it was invalid then
+    return replace(earlier.setup, without=item.setup.without) == item.setup
+
+
+def _replaced(old: Result) -> Result:
+    new = replace(old, voided=True, taught=None, outcome=None, outcome_reason="")
+    what = f"voided; its outcome was {old.outcome}" if old.outcome else "voided"
+    return noted(
+        old, new, Change(now(), _IMPORT, what, "its file was imported again, with other options")
+    )
+
+
+def _check_label(item: Item, known: Result) -> None:
+    label = item.entry.label
+    if (
+        label
+        and (known.taught or "").casefold() != label.casefold()
+        and known.verdict is not Verdict.INVALID
+    ):
         raise EnoseError(
-            f"{entry.path} is the same recording as {known.source}, which is "
+            f"{item.entry.path} is the same recording as {known.source}, which is "
             f"{known.taught or 'not labelled'}: to change a stored one, use "
             f"`enose label {known.id[:8]} LABEL`"
         )

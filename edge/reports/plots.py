@@ -1,6 +1,6 @@
 """The paper's figures, from the user's data."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +10,8 @@ from edge.atomic import replacing
 from edge.conformal.studies import Trial, outcomes
 from edge.errors import EnoseError
 from edge.records import Setup
-from edge.traces import Trace
+from edge.traces import Trace, checks
+from edge.traces.onset import onset_s
 
 try:
     from matplotlib import rc_context
@@ -33,6 +34,35 @@ def response(path: Path, trace: Trace, setup: Setup) -> None:
         )
     axes.axvspan(0, setup.baseline_s, color="0.9", label="baseline")
     figure.legend(loc="outside right upper", fontsize="small")
+    _save(figure, path)
+
+
+@_plain_text
+def collection(path: Path, recordings: Iterable[tuple[str | None, Trace, Setup]]) -> None:
+    """Each recording's mean response, with a dot at its onset."""
+    figure, axes = _figure("Recordings and their onsets", "Time (s)", "Mean |log(R / R0)|")
+    colours: dict[str | None, str] = {}
+    for label, trace, setup in recordings:
+        if checks.unusable(trace, setup):
+            continue
+        name = None if label in colours else label or "no label"
+        colour = colours.setdefault(label, f"C{len(colours)}")
+        response, start_s = (
+            np.abs(trace.used(setup).log_ratio(setup)).mean(axis=1),
+            onset_s(trace, setup),
+        )
+        axes.plot(trace.time_s, response, color=colour, lw=0.7, label=name)
+        axes.plot(
+            start_s,
+            np.interp(start_s, trace.time_s, response),
+            "o",
+            color=colour,
+            mec="k",
+            zorder=3,
+        )
+    axes.set_yscale("asinh", linear_width=0.1)
+    if colours:
+        figure.legend(loc="outside right upper", fontsize="small")
     _save(figure, path)
 
 

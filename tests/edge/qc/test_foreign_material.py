@@ -12,9 +12,8 @@ from edge.conformal.model import Samples
 from edge.features import extract
 from edge.provenance import stamp
 from edge.qc.lots import decide
-from edge.records import Method, RunDetails
+from edge.records import Method, RunDetails, window_s
 from edge.traces import Trace
-from edge.traces.compatibility import window_s
 from hal.sim.odours import GINSENGS
 from tests import real
 from tests.benchmarks import stock

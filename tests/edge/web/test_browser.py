@@ -60,7 +60,8 @@ def test_start_watch_abort_and_teach(page, home, store, spawn, tmp_path, served_
 
     page.locator("td a").first.click()
     page.get_by_label("Label").fill("人参 <1>")
-    page.get_by_role("button", name="Teach the unit").click()
+    with page.expect_navigation():
+        page.get_by_role("button", name="Teach the unit").click()
     eventually(lambda: page.reload() and "It is in the library as" in page.content())
     expect(page.locator(".chart path")).to_have_count(16)
     assert fits()
