@@ -6,7 +6,8 @@ import numpy as np
 from msgspec import Struct
 
 from edge.arrays import Floats
-from edge.conformal.learned import LearnedModel
+from edge.conformal.folds import FoldedModel
+from edge.conformal.methods import fit_learned
 from edge.conformal.model import Samples
 from edge.records import Method
 
@@ -33,11 +34,11 @@ class Advice(Struct, frozen=True):
 
 def survey(samples: Samples) -> tuple[Advice, Floats]:
     """Advice, and each sample's place on a map. Both use the learned distance."""
-    model = LearnedModel(samples, Method().neighbours)
+    model = fit_learned(samples, Method(), samples.period(-1))
     return advise(samples, model), model.plane()
 
 
-def advise(samples: Samples, model: LearnedModel) -> Advice:
+def advise(samples: Samples, model: FoldedModel) -> Advice:
     """Each sample was scored by a metric and neighbours that never saw its specimen."""
     own = np.searchsorted(model.classes, samples.labels)
     rows, best, p = np.arange(len(own)), model.scores.argmin(axis=1), model.library_p_values()

@@ -8,8 +8,9 @@ from msgspec.structs import replace
 
 from edge.arrays import Floats
 from edge.conformal import drift, untaught
-from edge.conformal.learned import LearnedModel
+from edge.conformal.folds import FoldedModel
 from edge.conformal.methods import fit
+from edge.conformal.mixed import MixedModel
 from edge.conformal.model import Model, Samples
 from edge.conformal.paper import PaperModel
 from edge.conformal.verdicts import judge, samples_needed
@@ -20,8 +21,11 @@ _FEW_SPECIMENS = 3
 
 
 class Classifier:
-    def __init__(self, samples: Samples, method: Method, name: str | None = None) -> None:
-        self.samples, self.method, self.name = samples, method, name
+    def __init__(
+        self, samples: Samples, method: Method, name: str | None = None, period: str | None = None
+    ) -> None:
+        """For new samples from that sensor period."""
+        self.samples, self.method, self.name, self.period = samples, method, name, period
         self.fingerprint = _fingerprint(samples)
         self._model: Model | None = None
         self._specimens = samples.specimen_counts()
@@ -32,13 +36,13 @@ class Classifier:
     def model(self) -> Model | None:
         """Fitted when first needed. None for an empty library."""
         if self._model is None and len(self.samples):
-            self._model = fit(self.samples, self.method)
+            self._model = fit(self.samples, self.method, self.period)
         return self._model
 
     def updated(self, samples: Samples) -> "Classifier":
         """The library after a change. The paper's model learns a few new rows in place."""
         library, old, model = (
-            Classifier(samples, self.method, self.name),
+            Classifier(samples, self.method, self.name, self.period),
             len(self.samples),
             self._model,
         )
@@ -55,8 +59,14 @@ class Classifier:
 
     def observe(self, watch: Watch, x: Floats, specimen: str | None) -> None:
         """Count a sample as evidence for or against drift."""
-        if isinstance(self.model, LearnedModel):
+        if isinstance(self.model, FoldedModel):
             drift.observe(watch, self.model, self.fingerprint, x, specimen)
+
+    def unfit(self) -> str:
+        """Why the samples of its period do not vouch for it, if they do not."""
+        if len(set(self.samples.periods)) > 1 and isinstance(self.model, MixedModel):
+            return self.model.unfit(self.method.novelty)
+        return ""
 
     def declined(self, verdict: Verdict, reason: str) -> Assessment:
         """An assessment without a prediction."""
@@ -107,7 +117,7 @@ class Classifier:
 
     @cached_property
     def untaught(self) -> Untaught | None:
-        return untaught.summary(untaught.study(self.samples, self.method))
+        return untaught.summary(untaught.study(self.samples, self.method, self.period))
 
     def _doubts(self, verdict: Verdict, forced: str, region: tuple[str, ...]) -> Iterator[Doubt]:
         method, counts = self.method, self._specimens

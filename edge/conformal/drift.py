@@ -3,7 +3,7 @@
 import numpy as np
 
 from edge.arrays import Floats
-from edge.conformal.learned import LearnedModel
+from edge.conformal.folds import FoldedModel
 from edge.records import Watch
 
 # Without drift, the chance of an alarm within n samples is at most n over this.
@@ -14,7 +14,7 @@ _KEPT = 2000
 
 
 def observe(
-    watch: Watch, model: LearnedModel, library: str, x: Floats, specimen: str | None
+    watch: Watch, model: FoldedModel, library: str, x: Floats, specimen: str | None
 ) -> None:
     """A Shiryaev-Roberts conformal test martingale (Vovk 2021). It needs no labels.
 
@@ -29,11 +29,12 @@ def observe(
     if library != watch.library:
         watch.library, watch.seen = library, {}
     rng = np.random.default_rng(watch.count)
-    scores, distances = model.by_fold(x)
+    scores, distances = model.by_metric(x)
     fold = rng.integers(len(scores))  # one fold, as each library sample was scored by one
     code, distance = scores[fold].argmin(), float(distances[fold].min())
     seen = watch.seen.setdefault(model.classes[code], [])
-    bag = np.r_[model.nearest[model.scores.argmin(axis=1) == code], seen, distance]
+    alike = model.peers & (model.scores.argmin(axis=1) == code)
+    bag = np.r_[model.nearest[alike], seen, distance]
     p = ((bag > distance).sum() + (1 - rng.random()) * (bag == distance).sum()) / len(bag)
     seen[:] = [*seen[-_KEPT:], distance]
     payout = np.where(p <= _BETS, _STAKE / _BETS, (1 - _STAKE) / (1 - _BETS))

@@ -1,12 +1,21 @@
 """The one place that picks a method's model."""
 
+from edge.conformal.folds import FoldedModel
 from edge.conformal.learned import LearnedModel
+from edge.conformal.mixed import MixedModel
 from edge.conformal.model import Model, Samples
 from edge.conformal.paper import PaperModel
 from edge.records import Method
 
 
-def fit(samples: Samples, method: Method) -> Model:
+def fit(samples: Samples, method: Method, period: str | None = None) -> Model:
+    """For new samples from that sensor period."""
     if method.traits.incremental or len(samples) < 2:  # one sample cannot teach a distance
         return PaperModel(samples, method.neighbours)
+    return fit_learned(samples, method, period)
+
+
+def fit_learned(samples: Samples, method: Method, period: str | None) -> FoldedModel:
+    if len(set(samples.periods)) > 1:
+        return MixedModel(samples, method.neighbours, method.per_class, period)
     return LearnedModel(samples, method.neighbours, method.per_class)

@@ -14,8 +14,10 @@ _MOST_ROWS = 2000  # more would cost time and change little
 class Metric:
     """The squared distance between a and b is (a - b) @ weigh(a - b)."""
 
-    def __init__(self, rows: Floats, codes: Ints, specimens: Ints) -> None:
-        """`rows` are sorted by class."""
+    def __init__(
+        self, rows: Floats, codes: Ints, specimens: Ints, between: Floats | None = None
+    ) -> None:
+        """`rows` are sorted by class. `between` is a scatter that should count for little too."""
         step = 1 + (len(rows) - 1) // _MOST_ROWS
         rows, codes, specimens = rows[::step], codes[::step].copy(), specimens[::step].copy()
         self._centre = rows.mean(axis=0)
@@ -25,7 +27,8 @@ class Metric:
         z /= self._scale
         ridge = _RIDGE * z.shape[1] / len(set(specimens.tolist()))
         self._basis = None
-        if z.shape[1] > 1.5 * len(z):  # work within the samples' span; beyond it, all is ridge
+        # Work within the samples' span. Beyond it, all is ridge.
+        if between is None and z.shape[1] > 1.5 * len(z):
             self._basis = np.linalg.qr(z.T)[0]
             z = z @ self._basis
 
@@ -35,15 +38,17 @@ class Metric:
         pull = _LOCAL_SHARE * kernels.pull_to_neighbours(z, codes, specimens, _NEIGHBOURS)
         pull += (1 - _LOCAL_SHARE) / max(1, len(z) - len(means)) * (z - means.repeat(sizes, axis=0))
         scatter = z.T @ pull
+        if between is not None:
+            scatter += between / np.outer(self._scale, self._scale)
         scatter.flat[:: len(scatter) + 1] += ridge
         whiten = np.linalg.inv(scatter)
 
         apart = means[1:] - means[0]
         towards = apart @ whiten
-        between = (
+        parting = (
             towards.T @ np.linalg.pinv(towards @ apart.T, rcond=1e-10, hermitian=True) @ towards
         )
-        self._core = _REST**2 * whiten + (1 - _REST**2) * between
+        self._core = _REST**2 * whiten + (1 - _REST**2) * parting
         self._ridge = ridge
         self._whole = np.linalg.inv(z.T @ z / len(z) + ridge * np.eye(len(scatter)))
 

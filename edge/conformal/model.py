@@ -19,15 +19,20 @@ class Samples:
     ids: Sequence[str]
     specimens: Sequence[str]
     names: Sequence[str] = ()
+    periods: Sequence[str] = ()  # each one's sensor period, if that is known
 
     def __len__(self) -> int:
         return len(self.ids)
 
     def take(self, rows: Sequence[int] | Ints) -> Self:
-        labels, ids, specimens = (
-            [column[row] for row in rows] for column in (self.labels, self.ids, self.specimens)
+        labels, ids, specimens, periods = (
+            [column[row] for row in rows] if column else []
+            for column in (self.labels, self.ids, self.specimens, self.periods)
         )
-        return type(self)(self.features[list(rows)], labels, ids, specimens, self.names)
+        return type(self)(self.features[list(rows)], labels, ids, specimens, self.names, periods)
+
+    def period(self, row: int) -> str | None:
+        return self.periods[row] if self.periods else None
 
     def by_specimen(self) -> list[list[int]]:
         groups: dict[str, list[int]] = {}
@@ -35,8 +40,11 @@ class Samples:
             groups.setdefault(specimen, []).append(row)
         return list(groups.values())
 
-    def thinned(self, most: int) -> Self:
-        """About `most` samples at most: whole specimens, from each class in turn."""
+    def thinned(self, most: int, period: str | None = None) -> Self:
+        """About `most` samples at most: whole specimens, from each class in turn.
+
+        Those of `period` come first.
+        """
         if len(self) <= most:
             return self
         by_class: dict[str, list[list[int]]] = {}
@@ -45,6 +53,7 @@ class Samples:
         rng = random.Random(0)
         for groups in by_class.values():
             rng.shuffle(groups)
+            groups.sort(key=lambda rows: self.period(rows[0]) != period)
         # With very many classes, some are passed over, so that the others keep a few specimens.
         chosen = list(by_class.values())[:: 1 + len(by_class) * 10 // most]
         kept: list[int] = []

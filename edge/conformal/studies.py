@@ -9,7 +9,7 @@ import numpy as np
 from msgspec import Struct
 
 from edge.conformal import drift, levels
-from edge.conformal.learned import LearnedModel
+from edge.conformal.folds import FoldedModel
 from edge.conformal.methods import fit
 from edge.conformal.model import Prediction, Samples
 from edge.conformal.paper import PaperModel
@@ -82,8 +82,10 @@ def leave_one_out(
     groups, level = groups or held_out(samples, method), method.significance
 
     def without(rows: list[int]) -> list[Trial]:
-        model = fit(samples.take(np.delete(np.arange(len(samples)), rows)), method)
-        return [_trial(samples, n, model.predict(samples.features[n]), method, level) for n in rows]
+        rest = samples.take(np.delete(np.arange(len(samples)), rows))
+        models = {period: fit(rest, method, period) for period in set(map(samples.period, rows))}
+        predictions = ((n, models[samples.period(n)].predict(samples.features[n])) for n in rows)
+        return [_trial(samples, *pair, method, level) for pair in predictions]
 
     if method.traits.incremental:
         yield from (
@@ -93,6 +95,13 @@ def leave_one_out(
     with ThreadPoolExecutor(threads) as pool:
         for trials in pool.map(without, groups):
             yield from trials
+
+
+def tried_on(library: Samples, tried: Samples, method: Method) -> list[Trial]:
+    """Samples from a sensor period that the library lacks."""
+    model = fit(library, method)
+    predictions = enumerate(map(model.predict, tried.features))
+    return [_trial(tried, *pair, method, method.significance) for pair in predictions]
 
 
 def _by_paper(
@@ -141,9 +150,13 @@ def online(samples: Samples, initial: int, method: Method, label_every: int = 1)
     """
     known, told = list(range(initial)), list[int]()
     few_labels = len(samples) - initial <= MOST_REFITS * label_every
-    model, watch, shift = fit(samples.take(known), method), Watch(), 0.0
+    period = samples.period(initial)
+    model, watch, shift = fit(samples.take(known), method, period), Watch(), 0.0
     for row in range(initial, len(samples)):
         x, specimen = samples.features[row], samples.specimens[row]
+        if samples.period(row) != period and not method.traits.incremental:
+            known, told, period = known + told, [], samples.period(row)
+            model = fit(samples.take(known), method, period)
         if told and specimen != samples.specimens[told[-1]]:
             if method.traits.incremental and isinstance(model, PaperModel):
                 for new in told:
@@ -151,10 +164,10 @@ def online(samples: Samples, initial: int, method: Method, label_every: int = 1)
                 told.clear()
             elif few_labels or len(told) >= _GROWTH * len(known):
                 known, told = known + told, []
-                model = fit(samples.take(known), method)
+                model = fit(samples.take(known), method, period)
         is_told = (row - initial + 1) % label_every == 0
         prediction, more = model.predict(x), {}
-        if isinstance(model, LearnedModel):
+        if isinstance(model, FoldedModel):
             drift.observe(watch, model, str(len(known)), x, specimen)
             adapts = is_told and samples.labels[row] in prediction.classes
             more = {"adapts": adapts, "drift": watch.alarm_at is not None}

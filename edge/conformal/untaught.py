@@ -14,24 +14,29 @@ from edge.records import Method, Untaught, Verdict
 MOST_SAMPLES, _MOST_FITS = 600, 12
 
 
-def study(samples: Samples, method: Method) -> dict[str, dict[str, Any]]:
-    """For each class: how many were tried, the share identified, and as what."""
-    classes = sorted(set(samples.labels))
-    if len(classes) < 2:
+def study(
+    samples: Samples, method: Method, period: str | None = None, tried: Samples | None = None
+) -> dict[str, dict[str, Any]]:
+    """For each class: how many were tried, the share identified, and as what.
+
+    Those that are `tried` are the library's own, unless others are given.
+    """
+    if len(set(samples.labels)) < 2:
         return {}
-    samples = samples.thinned(MOST_SAMPLES)
-    tried, taken = Counter(samples.labels), {label: Counter[str]() for label in samples.labels}
+    samples = samples.thinned(MOST_SAMPLES, period)
+    tried = tried.thinned(MOST_SAMPLES) if tried else samples
+    counts, taken = Counter(tried.labels), {label: Counter[str]() for label in tried.labels}
     for first in range(min(len(taken), _MOST_FITS)):
-        out = np.isin(samples.labels, sorted(taken)[first::_MOST_FITS])
-        model = fit(samples.take(np.flatnonzero(~out)), method)
-        for row in np.flatnonzero(out).tolist():
-            prediction = model.predict(samples.features[row])
+        out = sorted(taken)[first::_MOST_FITS]
+        model = fit(samples.take(np.flatnonzero(~np.isin(samples.labels, out))), method, period)
+        for row in np.flatnonzero(np.isin(tried.labels, out)).tolist():
+            prediction = model.predict(tried.features[row])
             if judge(prediction, method, method.significance)[0] is Verdict.IDENTIFIED:
-                taken[samples.labels[row]][prediction.forced] += 1
+                taken[tried.labels[row]][prediction.forced] += 1
     return {
         label: {
-            "n": tried[label],
-            "identified": taken[label].total() / tried[label],
+            "n": counts[label],
+            "identified": taken[label].total() / counts[label],
             "as": dict(taken[label].most_common()),
         }
         for label in sorted(taken)

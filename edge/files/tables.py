@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,7 +13,20 @@ from edge.files.lists import names_in, read_headed
 from edge.files.opening import read_sheet
 from edge.files.sheet import Sheet
 
-_NOT_FEATURES = ("label", "id", "specimen", "index", "")  # "" heads the index that pandas writes
+_NOT_FEATURES = (
+    "label",
+    "id",
+    "specimen",
+    "unit",
+    "index",
+    "",
+)  # "" heads the index that pandas writes
+
+
+class Row(NamedTuple):
+    id: str
+    unit: str
+    features: Floats
 
 
 def read_table(path: Path) -> Samples:
@@ -27,16 +41,21 @@ def read_table(path: Path) -> Samples:
     labels = names_in(sheet, "label", required=True)
     # A sample with no specimen is its own. The line break keeps it apart from any typed name.
     specimens = [name or f"\n{row}" for row, name in enumerate(names_in(sheet, "specimen"))]
-    return Samples(_features(sheet, names), labels, _ids(sheet), specimens, names)
+    units = names_in(sheet, "unit")
+    if any(units):
+        units = names_in(sheet, "unit", required=True)
+    return Samples(
+        _features(sheet, names), labels, _ids(sheet), specimens, names, units if any(units) else ()
+    )
 
 
-def read_rows(path: Path, names: Sequence[str]) -> tuple[list[str], Floats] | None:
-    """Ids and the named features of a table's rows, or None if the file is no table."""
+def read_rows(path: Path, names: Sequence[str]) -> list[Row] | None:
+    """A table's rows, with the named features, or None if the file is no table."""
     if path.suffix.lower() in (".osmell", ".nos"):
         return None
     whole = read_sheet(path, names[0].casefold() if names else "label")
     if names and (sheet := whole.headed(names)):
-        return _ids(sheet), _features(sheet, names)
+        return list(map(Row, _ids(sheet), names_in(sheet, "unit"), _features(sheet, names)))
     if sheet := whole.headed(names[:1] or ["label"]) or whole.headed(["label"]):
         missing = [name for name in names if sheet.find(name) is None]
         if missing:

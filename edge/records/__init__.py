@@ -11,7 +11,16 @@ from edge.records.decisions import (
 )
 from edge.records.doubts import Cause, Doubt
 from edge.records.format1 import method_of, upgraded
-from edge.records.libraries import Drift, Forgotten, LibraryInfo, LibrarySettings, Timing, Watch
+from edge.records.libraries import (
+    FEWEST_FRESH,
+    MOST_FRESH,
+    Drift,
+    Forgotten,
+    LibraryInfo,
+    LibrarySettings,
+    Timing,
+    Watch,
+)
 from edge.records.news import (
     RUN_ACTIONS,
     Action,
@@ -51,12 +60,16 @@ from edge.records.values import (
     clean_label,
     new_id,
     now,
+    period_name,
     sensor_numbers,
+    unit_of,
 )
 from edge.records.windows import Extent, Timed, covers, least_span_s, shortened_s, window_s
 
 __all__ = [
     "DEFAULT_LIBRARY",
+    "FEWEST_FRESH",
+    "MOST_FRESH",
     "RUN_ACTIONS",
     "UNITS",
     "Action",
@@ -118,9 +131,11 @@ __all__ = [
     "new_id",
     "noted",
     "now",
+    "period_name",
     "reconciled",
     "sensor_numbers",
     "shortened_s",
+    "unit_of",
     "upgraded",
     "window_s",
 ]

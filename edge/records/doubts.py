@@ -10,6 +10,7 @@ class Cause(StrEnum):
     THIN_LIBRARY = auto()
     REPEATS_IGNORED = auto()
     DRIFT = auto()
+    UNFIT = auto()
     NOTED = auto()  # by release 0.1.0, which gave only words
     SMALL_LIBRARY = auto()
     EMPTY_SET = auto()
@@ -28,8 +29,9 @@ _WORDS = {
     ),
     Cause.DRIFT: (
         "the sensors have drifted from the library, so the error rate is in doubt: "
-        "label or teach fresh samples"
+        "run `enose recalibrate`"
     ),
+    Cause.UNFIT: "the library is not yet fit for this unit's sensors, as {why}",
     Cause.NOTED: "{words}",
     Cause.SMALL_LIBRARY: "the library needs {needed} samples to recognise an unknown odour",
     Cause.EMPTY_SET: "it is not a typical {label}, but no other label fits better",

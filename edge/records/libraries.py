@@ -8,6 +8,9 @@ from edge.records.results import Change
 from edge.records.setup import Method, Setup
 from edge.records.values import Count, Label, Seconds
 
+FEWEST_FRESH = 5  # known samples in one round of a recalibration
+MOST_FRESH = 20
+
 
 class Timing(Struct, frozen=True, kw_only=True):
     """The part of a protocol that a library's recordings must share."""
@@ -65,6 +68,7 @@ class LibrarySettings(Struct, frozen=True, kw_only=True):
     timing: Timing | None = None
     without: tuple[Count, ...] = ()  # sensors that are left out, from 1
     sensor_changes: tuple[Change, ...] = ()
+    portable: bool = False  # pooled from several units, and shown to work on one that it lacked
 
 
 class LibraryInfo(Struct, frozen=True, kw_only=True):
@@ -77,3 +81,4 @@ class LibraryInfo(Struct, frozen=True, kw_only=True):
     timing: Timing | None = None
     without: tuple[Count, ...] = ()
     drift: bool = False
+    unfit: str = ""  # why it is not fit for the unit's sensors

@@ -17,7 +17,7 @@ Action = Literal[
     "measure", "teach", "abort", "update",
     "queue", "edit", "move", "remove",
     "label", "forget", "unforget", "reclassify", "amend", "void", "unvoid",
-    "rename", "sensors", "configure", "rearm", "use", "delete",
+    "rename", "sensors", "configure", "rearm", "recalibrate", "use", "delete",
     "size", "release",
 ]  # fmt: skip
 Detail = Literal["kind", "sample", "lot", "operator", "expected", "library"]
@@ -61,6 +61,7 @@ class Command(Struct, frozen=True, kw_only=True):
     results: tuple[Name, ...] = ()
     entry: Name | None = None  # on the worklist
     all: bool = False
+    new_period: bool = False  # even if the last recalibration is unfinished, or only just done
     ticket: RunDetails | None = None  # a measurement without one takes the worklist's next
     tickets: tuple[RunDetails, ...] = ()
     details: dict[Detail, Label | None] = field(default_factory=dict)  # null clears one

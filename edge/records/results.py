@@ -7,9 +7,9 @@ from typing import Literal, Self
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from edge.records.doubts import Doubt
+from edge.records.doubts import Cause, Doubt
 from edge.records.setup import Setup
-from edge.records.values import Count, Fraction, Label, Name, Sha256
+from edge.records.values import Count, Fraction, Label, Name, Sha256, period_name
 
 Outcome = Literal["pass", "fail", "inconclusive"]
 Kind = Literal["sample", "training", "blank", "standard"]
@@ -104,6 +104,10 @@ class Assessment(Struct, frozen=True, kw_only=True):
         notes = (*self.notes, *map(str, doubts))
         return replace(self, doubts=(*self.doubts, *doubts), notes=notes)
 
+    def unfit_as(self, why: str) -> Self:
+        """To a reader of format 1, which knows no other word for it, this is drift."""
+        return replace(self, drift=True).doubting(Doubt(Cause.UNFIT, {"why": why}))
+
 
 class Result(Assessment, frozen=True, kw_only=True):
     """An assessment with its provenance. Each later change raises its revision."""
@@ -113,6 +117,7 @@ class Result(Assessment, frozen=True, kw_only=True):
     unit: Name
     unit_id: Name | None = None  # outlives a change of name; release 0.1.0 gives none
     measured_by: Name | None = None  # if it came in another unit's library
+    period: Count = 1  # that unit's sensor period, which each recalibration ends
     sequence: Count = 0  # its place among the unit's records
     revision: Count = 0
     time: str = ""  # UTC, for people to read; nothing is ordered by it
@@ -141,6 +146,11 @@ class Result(Assessment, frozen=True, kw_only=True):
     def library_of(self) -> str:
         """The library that its claim or label belongs to."""
         return self.ticket.library_of
+
+    @property
+    def sensor_period(self) -> str:
+        """Its name in the store that holds it, where that store's own unit has no name."""
+        return period_name(self.measured_by or "", self.period)
 
     @property
     def is_control(self) -> bool:

@@ -41,3 +41,12 @@ def sensor_numbers(text: str) -> tuple[int, ...]:
     if not all(word.isdecimal() and len(word) < 4 for word in words):
         raise EnoseError(f"give sensors by their numbers, like 3,7, not {text[:40]!r}")
     return tuple(map(int, words))
+
+
+def period_name(unit: str, period: int) -> str:
+    """A unit's first sensor period has the unit's name, and its second is name#2."""
+    return f"{unit}#{period}" if period > 1 else unit
+
+
+def unit_of(period: str) -> str:
+    return period.partition("#")[0]
