@@ -1,6 +1,7 @@
 """TGS sensors in a 200 mL chamber: response, recovery, noise, drift and carry-over."""
 
 import math
+import zlib
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -16,6 +17,7 @@ _WALL_SHARE, _WALL_RELEASE_S = 0.04, 150.0
 _WARM_UP_S = 45.0
 _WANDER, _WANDER_S = 0.01, 3600.0
 _NOISE_V = 0.0002
+_GAIN_SPREAD, _SPEED_SPREAD = 0.15, 0.12  # between like boards, as measured on real ones
 
 
 class Chamber:
@@ -23,17 +25,24 @@ class Chamber:
         self, sensors: int, air: Callable[[], Air], circuit_v: float, rng: np.random.Generator
     ) -> None:
         self._air, self._circuit_v, self._rng = air, circuit_v, rng
-        made = np.random.default_rng(2017)  # the same sensors in every run
+        made = np.random.default_rng(2017)  # the design, which every unit shares
         self._clean_ratio = np.exp(made.uniform(1.6, 4.3, sensors))  # Rs/RL: 0.07 to 0.85 V at 5 V
         self._rise_s = np.exp(made.uniform(0.5, 3.6, sensors))
         self._recovery_s = made.uniform(15, 50, sensors)
         self._ageing_per_s = made.normal(0, 0.002, sensors) / 86400
+        self._gain, self._slowness = np.ones((2, sensors))
         self._gas = np.zeros((2, sensors))
         self._wall, self._surface, self._wander = np.zeros((3, sensors))
         self._inlet: NDArray[np.float64] = np.zeros((2, sensors))
         self._syringe, self._push = self._inlet, (-2.0, -1.0)
         self._step = -1
         self._volts: list[float] = []
+
+    def fit_sensors(self, serial: str, channels: slice = slice(None)) -> None:
+        """Real ones in place of the design's. The same serial gives the same sensors."""
+        made = np.random.default_rng(zlib.crc32(serial.encode())).normal(size=(2, len(self._gain)))
+        self._gain[channels] = np.exp(_GAIN_SPREAD * made[0, channels])
+        self._slowness[channels] = np.exp(_SPEED_SPREAD * made[1, channels])
 
     def sample(self, odour: str, drum: str | None = None) -> NDArray[np.float64]:
         sample = headspace(odour, len(self._wall), self._rng, drum)
@@ -54,7 +63,9 @@ class Chamber:
             while self._step < step:
                 self._advance(step)
             cold = 1 - 0.5 * math.exp(-time_s / _WARM_UP_S)
-            ratio = self._clean_ratio * (cold + self._wander) / np.sqrt(1 + self._surface)
+            ratio = (
+                self._clean_ratio * (cold + self._wander) / (1 + self._surface) ** (self._gain / 2)
+            )
             noise = self._rng.normal(0, _NOISE_V, len(ratio))
             self._volts = (self._circuit_v / (1 + ratio) + noise).tolist()
         return self._volts
@@ -76,9 +87,8 @@ class Chamber:
             self._gas += (inflow - self._gas) * -math.expm1(-seconds / _FLUSH_S)
             self._wall *= math.exp(-seconds / _WALL_RELEASE_S)
         gap = (before + self._gas[0] + self._gas[1]) / 2 + self._wall - self._surface
-        self._surface -= gap * np.expm1(
-            -seconds / np.where(gap > 0, self._rise_s, self._recovery_s)
-        )
+        lag_s = self._slowness * np.where(gap > 0, self._rise_s, self._recovery_s)
+        self._surface -= gap * np.expm1(-seconds / lag_s)
         kept = math.exp(-seconds / _WANDER_S)
         self._wander *= kept
         self._wander += self._rng.normal(0, _WANDER * math.sqrt(1 - kept**2), len(gap))
