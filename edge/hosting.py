@@ -52,6 +52,7 @@ def hosted(home: "Home", hardware: Hardware) -> Iterator[tuple["Lab", "Service",
         service = Service(lab, wired.rig, simulated=sim)
         lab.service = Direct(service, lab.store)
         if bench := wired.bench:
+            _fit_sensors(bench, home, hardware.seed)
             service.listeners.append(lambda news: _hand_over(news, service, bench, hardware.odour))
         if config.mqtt.broker:
             from edge.link.uplink import Uplink
@@ -108,6 +109,17 @@ def _open_lab(home: "Home") -> "Lab":
     except DAMAGE:
         home.mend()
         return start()
+
+
+def _fit_sensors(bench: "Bench", home: "Home", seed: int | None) -> None:
+    """Each simulated unit has its own, for good. One from release 0.1.0 keeps the design's."""
+    db = home.store.db
+    if (serial := db.get("simulated sensors")) is None:
+        is_old = any(not result.unit_id for _, result in home.store.records.page(1))
+        serial = "" if is_old else home.config.unit or str(db.identity if seed is None else seed)
+        db.put("simulated sensors", serial)
+    if serial:
+        bench.chamber.fit_sensors(serial)
 
 
 def _hand_over(news: object, service: "Service", bench: "Bench", odour: str | None) -> None:

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from edge.lab.lab import Lab
 
 from edge.cli.options import FILE, library_option, method_options, unit_option, with_lab
-from edge.cli.output import emit, json_option, progress, table, tell
+from edge.cli.output import emit, json_option, progress, show_transfer, table, tell
 
 
 @click.command()
@@ -127,6 +127,8 @@ def _print_tables(report: dict[str, Any]) -> None:
             for label, row in left_out.items()
         ]
         table(["if this class were untaught", "identified", "mostly as"], rows)
+    if "transfer" in report:
+        show_transfer(report["transfer"])
     if "by_time" in report:
         _columns(
             {"seconds after onset": "{seconds:g}", "correct": "{accuracy:.1%}", **sets},

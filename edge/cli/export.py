@@ -67,7 +67,11 @@ def features(
     from edge.library.tabulating import feature_table
 
     assessor = lab.assessor(lab.library(library, unit).using(**method))
-    if not (table := as_csv(feature_table(assessor, everything=everything))):
+    if not (
+        table := as_csv(
+            feature_table(assessor, lab.whose(unit) or lab.home.unit, everything=everything)
+        )
+    ):
         raise EnoseError("the library is empty: teach or import samples, or add --all")
     _write(file, table)
 

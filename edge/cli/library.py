@@ -1,5 +1,6 @@
 """Commands that show and set up libraries."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -8,6 +9,7 @@ if TYPE_CHECKING:
     from edge.lab.lab import Lab
 
 from edge.cli.options import (
+    NEW_FILE,
     Between,
     asking,
     change_options,
@@ -16,7 +18,7 @@ from edge.cli.options import (
     text,
     with_lab,
 )
-from edge.cli.output import emit, json_option, report, table
+from edge.cli.output import emit, json_option, report, show_transfer, table
 from edge.records import sensor_numbers
 
 
@@ -46,7 +48,7 @@ def libraries(
             f"{info.method}, significance {info.method.significance:g}",
             info.timing or "",
             ", ".join(map(str, info.without)),
-            "drifted" if info.drift else "",
+            "drifted" if info.drift else "needs recalibrating" if info.unfit else "",
         )
         for info in infos
     ]
@@ -80,7 +82,9 @@ def library(
             f"too short, damaged or lacking a sensor, and so passed over: {', '.join(over[:10])}"
         )
     if found["drift"]:
-        click.echo("the sensors have drifted: teach fresh samples, then `enose library --rearm`")
+        click.echo("the sensors have drifted: run `enose recalibrate`")
+    if found["unfit"]:
+        click.echo(f"it is not fit for this unit's sensors, as {found['unfit']}")
     if found["significance"] != chosen.method.significance:
         click.echo(f"recent errors have tightened the significance to {found['significance']:.3g}")
     for odd in found.get("suspects", ()):
@@ -155,4 +159,26 @@ def sensors(
         click.echo("all sensors are used")
 
 
-COMMANDS = (libraries, library, configure, rename, sensors)
+@click.command()
+@with_lab
+@library_option
+@click.option("--new-period", is_flag=True, help="Start again, as the sensors have changed again.")
+@change_options
+def recalibrate(lab: "Lab", said: dict[str, Any], **more: Any) -> None:
+    """Make a library fit again after drift, a new sensor, or a move from another unit."""
+    report(lab, lab.recalibrate(**more, **said))
+
+
+@click.command()
+@click.argument("file", type=NEW_FILE)
+@click.argument("units", nargs=-1, required=True, type=text)
+@with_lab
+@library_option
+@json_option
+def pool(lab: "Lab", file: Path, units: list[str], library: str | None, as_json: bool) -> None:
+    """On a hub: write several units' samples to FILE, as one library for the fleet."""
+    found = lab.pool(units, file, library)
+    emit(found) if as_json else show_transfer(found)
+
+
+COMMANDS = (libraries, library, configure, rename, sensors, recalibrate, pool)

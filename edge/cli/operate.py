@@ -188,7 +188,14 @@ def _working(home: Home, hardware: Hardware) -> Iterator["Lab"]:
         )
     on_termination(lambda: sys.exit(130))
     with working_lab(home, hardware) as lab:
+        unfit = {info.name for info in lab.libraries() if info.unfit}
         yield lab
+        for info in lab.libraries():
+            if info.name in unfit and not (info.unfit and lab.worklist()):
+                tell(
+                    f"library {info.name} "
+                    + (f"is not fit, as {info.unfit}" if info.unfit else "is fit again")
+                )
 
 
 def _prompt(phase: Phase) -> None:

@@ -82,3 +82,14 @@ def progress(items: Iterable[T], total: int, what: str) -> Iterable[T]:
 
     every_s = 0.2 if sys.stderr.isatty() else 5
     return tqdm(items, desc=what, total=total, delay=1, mininterval=every_s, leave=False)
+
+
+def show_transfer(found: dict[str, Any]) -> None:
+    shares = "identified_rightly", "identified_wrongly", "untaught"
+    named = found["by_unit"] | {"all of those": found["across"], "(taught on it)": found["within"]}
+    rows = [(name, row["n"], *(f"{row[key]:.0%}" for key in shares)) for name, row in named.items()]
+    table(["unit left out", "samples", "named rightly", "named wrongly", "untaught named"], rows)
+    if found["passed"]:
+        click.echo("this library works on a new unit as it is")
+    else:
+        click.echo(f"a new unit must run `enose recalibrate`: {'; '.join(found['reasons'])}")

@@ -9,13 +9,12 @@ from edge.config import Config
 from edge.errors import EnoseError
 from edge.lab import amending
 from edge.lab.planning import Planner
-from edge.library import Library, corrections
+from edge.library import Library, corrections, fitness
 from edge.library.catalogue import Catalogue
 from edge.library.guarantee import Guarantee
 from edge.qc.register import Register
-from edge.records import Change, Command, JournalEntry, Result, new_id, now
+from edge.records import Change, Command, Result, now
 from edge.store import Store
-from edge.store.notices import notice_of
 
 if TYPE_CHECKING:
     from edge.library.assessor import Assessor
@@ -146,6 +145,9 @@ class Action:
             case "rearm":
                 Guarantee(library).reset()
                 what = "the drift alarm is cleared"
+            case "recalibrate":
+                afresh = order.new_period
+                return self._journal(fitness.recalibrate(self._catalogue, library, afresh=afresh))
             case "use":
                 self._store.libraries.use(library.name)
                 what = "it is the current one"
@@ -165,11 +167,7 @@ class Action:
         return self._catalogue.get(self._order.library or result.library_of)
 
     def _journal(self, what: str) -> Receipt:
-        time, who, why = self._change.time, self._change.who, self._change.why
-        entry = JournalEntry(
-            id=new_id(), unit_id=self._store.db.identity, time=time, who=who, what=what, why=why
-        )
-        self._store.notices.put(notice_of(entry))
+        self._store.notices.note(replace(self._change, what=what))
         return Receipt(what)
 
     def _given(self, value: T | None, what: str) -> T:

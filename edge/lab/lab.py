@@ -104,6 +104,10 @@ class Lab(Questions):
     def rearm(self, **said: Any) -> Receipt:
         return self.do("rearm", **said)
 
+    def recalibrate(self, **said: Any) -> Receipt:
+        """Begin a sensor period, and queue the known samples that will make the library fit."""
+        return self.do("recalibrate", **said)
+
     def use(self, library: str, **said: Any) -> Receipt:
         return self.do("use", library=library, **said)
 
@@ -146,10 +150,22 @@ class Lab(Questions):
         """Returns how many samples were new."""
         from edge.library.sharing import LibraryImport
 
-        file = LibraryImport(Path(path), self.home.config.protocol.min_response, fleet=fleet)
+        names, least = {self.home.unit, *self.home.names}, self.home.config.protocol.min_response
+        file = LibraryImport(Path(path), least, names, fleet=fleet)
         with self._own().store.db.write():
             self.changed()
             return file.into(self.catalogue(), library, confirmed=confirm)
+
+    def pool(self, units: Sequence[str], path: Path, library: str | None = None) -> dict[str, Any]:
+        """On a hub: write these units' samples as one library, and return its validation."""
+        from edge.library.pooling import pool
+
+        if not self.is_hub:
+            raise EnoseError("only a hub holds the samples of several units")
+        if len(units := list(dict.fromkeys(units))) < 2:
+            raise EnoseError("give at least two units; `enose export library` does for one")
+        name = self.library(library, units[0]).name
+        return pool([self.library(name, unit) for unit in units], Path(path))
 
     def do(self, action: ActionName, unit: str | None = None, **details: Any) -> Receipt:
         """Any command, by its name and fields as in MQTT. It does not wait for a measurement."""

@@ -110,7 +110,7 @@ class Questions:
 
         with self.judging:
             assessor, method = self.assessor(library), library.method
-            samples = assessor.samples()
+            samples, unfit = assessor.samples(), "" if self.is_hub else assessor.unfit()
         counts, needed = (
             library.members.counts(),
             samples_needed(min(method.significance, method.novelty)),
@@ -123,6 +123,8 @@ class Questions:
             "samples_needed": max(0, needed - len(samples)),
             "passed_over": sorted({row.id for row in library.members.rows()} - set(samples.ids)),
             "drift": info.drift,
+            "unfit": info.unfit if self.is_hub else unfit,
+            "portable": library.settings.portable,
             "significance": assessor.guarantee.level,
             **(asdict(survey(samples)[0]) if len(samples) > 1 else {}),
         }

@@ -28,15 +28,17 @@ def record(assessor: "Assessor", measurement: Measurement) -> Result:
         return review.add(replace(draft, **asdict(declined)), packed)
 
     trace, setup, kind = Trace.unpack(packed), library.as_used(draft.setup), draft.ticket.kind
-    assessment, responses = _assess(assessor, trace, setup, kind), tuple[float, ...]()
+    assessment, responses = _assess(assessor, trace, setup, draft), tuple[float, ...]()
     valid = assessment.verdict is not Verdict.INVALID
     if draft.is_control and valid:
         responses = tuple(checks.responses(trace, setup).round(5).tolist())
+    unfit = assessor.unfit(draft.sensor_period)  # before the store is locked, as it may take long
     with library.store.db.write():
         if assessment.verdict in _CLASSIFIED:
-            if kind == "sample":  # a class that is being taught may be new, which is no drift
+            # A class that is being taught may be new, which is no drift.
+            if kind == "sample" and draft.sensor_period == assessor.period and not unfit:
                 assessor.observe(trace, setup, draft.specimen)
-            assessment = assessor.guarantee.qualify(assessment)
+            assessment = assessor.qualify(assessment, draft.sensor_period)
         taught = _admitted(library, draft, setup) if kind == "training" and valid else None
         if taught and assessment.drift:
             assessor.guarantee.learn(draft.id, assessment, taught)
@@ -59,7 +61,8 @@ def reclassify(assessor: "Assessor", result: Result, change: Change) -> Result:
     )
     if trace.time_s[-1] < setup.duration_s - 2.5 / setup.rate_hz:
         raise EnoseError(f"{result.id[:8]} did not run to its end")
-    fresh = asdict(assessor.guarantee.qualify(assessor.assess(trace, setup)))
+    period = result.sensor_period
+    fresh = asdict(assessor.qualify(assessor.assess(trace, setup, period), period))
 
     def again(old: Result) -> Result:
         earlier = Assessment(**{name: getattr(old, name) for name in fresh})
@@ -75,9 +78,9 @@ def reclassify(assessor: "Assessor", result: Result, change: Change) -> Result:
     return library.store.records.revise([result.id], again)[0]
 
 
-def _assess(assessor: "Assessor", trace: Trace, setup: Setup, kind: str) -> Assessment:
-    if kind != "blank":
-        return assessor.assess(trace, setup, teaching=kind != "sample")
+def _assess(assessor: "Assessor", trace: Trace, setup: Setup, draft: Result) -> Assessment:
+    if (kind := draft.ticket.kind) != "blank":
+        return assessor.assess(trace, setup, draft.sensor_period, teaching=kind != "sample")
     if problem := assessor.problem(trace, setup, blank=True):
         return assessor.declined(Verdict.INVALID, problem, setup)
     return assessor.declined(Verdict.UNCLASSIFIED, "it is a blank", setup)

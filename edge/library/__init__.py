@@ -9,7 +9,15 @@ from edge.config import Config
 from edge.errors import EnoseError, Question
 from edge.library.compatibility import mismatch
 from edge.library.names import nearest, slip_for
-from edge.records import LibraryInfo, LibrarySettings, Result, Setup, clean_label, window_s
+from edge.records import (
+    LibraryInfo,
+    LibrarySettings,
+    Result,
+    Setup,
+    clean_label,
+    period_name,
+    window_s,
+)
 from edge.store import Store
 
 
@@ -46,7 +54,12 @@ class Library:
             timing=self.config.protocol.timing,
             without=self.without,
             drift=self.method.traits.adapts and states.has_drifted(self.name),
+            unfit=states.unfit(self.name),
         )
+
+    def period(self) -> str:
+        """The name of the sensor period that a new sample would be from."""
+        return period_name("", self.store.libraries.period())
 
     def as_used(self, setup: Setup) -> Setup:
         """With the sensors that this library leaves out today."""

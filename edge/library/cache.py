@@ -78,5 +78,6 @@ def _gather(library: Library, members: list[Any], vectors: Vectors, window: floa
         labels=[m.taught for m in members],
         ids=[m.id for m in members],
         specimens=[m.specimen or m.id for m in members],
+        periods=[m.period for m in members],
         names=features.feature_names(setups[0], library.method, window),
     )

@@ -21,6 +21,7 @@ from edge.records import (
     covers,
     new_id,
     shortened_s,
+    unit_of,
 )
 from edge.traces import Trace
 from edge.traces.onset import onset_s
@@ -36,14 +37,18 @@ class FileClassifier:
         else:
             self._classifier = assessor.classifier(assessor.window())
         self._names = list(self._classifier.samples.names)
+        self._by_unit: dict[str, tuple[Classifier, str]] = {}
         self._shortened: dict[tuple[bool, ...], Classifier] = {}
 
     def classify(self, path: Path, options: ImportOptions) -> Iterator[Result]:
         """A recording, or each row of a table."""
         if rows := read_rows(path, self._names):
             level = None if self._table else self._assessor.guarantee.level
-            for id, x in zip(*rows, strict=True):
-                answer = self._classifier.answer(x, level)
+            for id, unit, x in rows:
+                classifier, unfit = self._for_unit(unit)
+                answer = classifier.answer(x, level)
+                if unfit:
+                    answer = answer.unfit_as(unfit)
                 yield stamp(answer, id, self._unit, None, source=f"{path.name}:{id}")
             return
         trace, setup, _ = read_recording(path, options)
@@ -51,8 +56,30 @@ class FileClassifier:
             answer = self._by_table(path, trace, setup)
         else:
             setup = self._assessor.library.as_used(setup)
-            answer = self._assessor.guarantee.qualify(self._assessor.assess(trace, setup))
+            answer = self._assessor.qualify(self._assessor.assess(trace, setup))
         yield stamp(answer, new_id(), self._unit, setup, source=path.name)
+
+    def _for_unit(self, unit: str) -> tuple[Classifier, str]:
+        """With why it is not fit for that unit or sensor period, if it is not."""
+        if (key := unit.casefold()) in self._by_unit:
+            return self._by_unit[key]
+        usual, periods = self._classifier, self._classifier.samples.periods
+        if not self._table and unit_of(key) in ("", self._unit.casefold()):
+            period = key.removeprefix(self._unit.casefold()) if key else self._assessor.period
+        else:
+            period = next((name for name in set(periods) if name.casefold() == key), unit)
+        if not self._table:
+            found = (
+                self._assessor.classifier(self._assessor.window(), period),
+                self._assessor.unfit(period),
+            )
+        elif key and periods:
+            classifier = Classifier(usual.samples, usual.method, period=period)
+            is_alien = period not in periods and len(set(map(unit_of, periods))) == 1
+            found = classifier, f"it has no row of {unit}" if is_alien else classifier.unfit()
+        else:
+            found = usual, ""
+        return self._by_unit.setdefault(key, found)
 
     def _by_table(self, path: Path, trace: Trace, setup: Setup) -> Assessment:
         if problem := self._assessor.problem(trace, setup):

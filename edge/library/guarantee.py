@@ -39,6 +39,8 @@ class Guarantee:
     def learn(self, id: str, assessment: Assessment, truth: str | None) -> None:
         """A result counts once, by its latest label. A class that was lacking says nothing."""
         state = self.state
+        if any(doubt.code == Cause.UNFIT for doubt in assessment.doubts):
+            return
         if truth in assessment.p_values:
             state.errors[id] = assessment.p_values[str(truth)] <= assessment.significance
         elif state.errors.pop(id, None) is None:

@@ -114,7 +114,7 @@ class Importer:
         elif entry.label:
             assessment = assessor.declined(Verdict.UNCLASSIFIED, "imported for the library")
         else:
-            assessment = assessor.guarantee.qualify(assessor.assess(item.trace, item.setup))
+            assessment = assessor.qualify(assessor.assess(item.trace, item.setup))
         ticket = RunDetails(
             kind="training" if entry.label else "sample",
             lot=entry.lot,
@@ -122,7 +122,12 @@ class Importer:
             sample=entry.sample,
             library=self._library.name,
         )
-        said = {"source": item.name, "source_sha256": item.file_sha256, "specimen": entry.specimen}
+        said = {
+            "source": item.name,
+            "source_sha256": item.file_sha256,
+            "specimen": entry.specimen,
+            "period": self._store.libraries.period(),
+        }
         taught = None if item.problem else entry.label
         return with_outcome(
             stamp(assessment, id, self._unit, item.setup, ticket=ticket, taught=taught, **said)

@@ -1,7 +1,7 @@
 """A library from one unit to another, as a file."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import partial
 from pathlib import Path
 
@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from edge.errors import EnoseError
 from edge.files.archive import Contents, read_contents, read_library, write_library
-from edge.library import Admission, Library
+from edge.library import Admission, Library, fitness
 from edge.library.catalogue import Catalogue
 from edge.library.compatibility import mismatch
 from edge.library.names import slip_for
@@ -34,7 +34,12 @@ def export_library(library: Library, path: Path) -> int:
     if not (members := library.members.results()):
         raise EnoseError(f"library {library.name} is empty")
     contents = Contents(len(members), replace(library.settings, sensor_changes=()))
-    write_library(path, contents, ((result, records.trace_of(result)) for result in members))
+    name = library.unit or library.store.db.get("unit")  # its samples may bear an earlier one
+
+    def named(result: Result) -> Result:
+        return result if result.measured_by or not name else replace(result, unit=name)
+
+    write_library(path, contents, ((named(result), records.trace_of(result)) for result in members))
     return len(members)
 
 
@@ -62,7 +67,11 @@ def check_library(path: Path, min_response: float) -> dict[str, Result]:
 class LibraryImport:
     """The fleet's library also replaces its earlier self. What people here corrected, stays."""
 
-    def __init__(self, path: Path, min_response: float, *, fleet: bool = False) -> None:
+    def __init__(
+        self, path: Path, min_response: float, names: Collection[str], *, fleet: bool = False
+    ) -> None:
+        """`names` are those that this unit has had."""
+        self._names = names
         self._path, self._fleet, self._source = path, fleet, _FLEET if fleet else path.name
         self._offered = check_library(path, min_response)
         self._theirs = read_contents(path).settings
@@ -92,7 +101,25 @@ class LibraryImport:
                 if self._is_behind(ours, theirs) and records.trace(id, ours.unit):
                     label = admission.admit_result(theirs, f"{self._path}: sample {theirs.id[:8]}")
                     records.revise([id], partial(self._follow, label=label, theirs=theirs))
-        return len(records.add(self._new(library, admission, known)))
+        added = records.add(self._new(library, admission, known))
+        self._note_sensors(catalogue, library, added)
+        return len(added)
+
+    def _note_sensors(self, catalogue: Catalogue, library: Library, added: list[Result]) -> None:
+        states, portable = library.store.libraries, self._theirs.portable
+        # On a new card, a unit learns from its own samples how often it was recalibrated.
+        latest = max((result.period for result in added if not result.measured_by), default=1)
+        if latest > states.period():
+            states.begin_period(latest)
+        if portable != library.settings.portable and (added or portable):
+            library = catalogue.save(replace(library.settings, portable=portable))
+        fitness.review(library)
+
+    def _maker(self, theirs: Result) -> str | None:
+        """None for this unit's own, and for a logger's file, which no unit measured."""
+        is_file = theirs.setup and theirs.setup.origin == "file"
+        maker = theirs.measured_by or (None if is_file else theirs.unit)
+        return None if maker in self._names else maker
 
     def _destination(self, catalogue: Catalogue, name: str | None, confirmed: bool) -> Library:
         """A new library takes the file's method and protocol, and so does the fleet's."""
@@ -155,7 +182,8 @@ class LibraryImport:
                         for name in (*kept, "temperature_c", "humidity_pct")
                     },
                     id=id,
-                    measured_by=theirs.measured_by or theirs.unit,
+                    measured_by=self._maker(theirs),
+                    period=theirs.period,
                     verdict=Verdict.UNCLASSIFIED,
                     reason="imported for the library",
                     method=str(library.method),

@@ -3,22 +3,29 @@
 from collections.abc import Iterator
 from typing import Any
 
+from edge.arrays import Floats
 from edge.features import extract, feature_names
 from edge.library.assessor import Assessor
-from edge.records import Filter, Verdict, covers
+from edge.records import Filter, Verdict, covers, unit_of
 from edge.traces import Trace
 
 
-def feature_table(assessor: Assessor, *, everything: bool) -> Iterator[list[Any]]:
+def feature_table(assessor: Assessor, unit: str, *, everything: bool) -> Iterator[list[Any]]:
     """A header and the library. With `everything`, also each valid sample that has its features."""
     library, records = assessor.library, assessor.library.store.records
     samples, window = assessor.samples(), assessor.window()
+    is_mixed = len({*samples.periods, assessor.period}) > 1
+    heads = ["id", "label", "specimen", "unit"] if is_mixed else ["id", "label", "specimen"]
+
+    def row(id: str, label: str, specimen: str | None, period: str, x: Floats) -> list[Any]:
+        said = [id, label, specimen, period if unit_of(period) else unit + period]
+        return [*said[: len(heads)], *x.tolist()]
+
     if names := list(samples.names):
-        yield ["id", "label", "specimen", *names]
-    for *said, x in zip(
-        samples.ids, samples.labels, samples.specimens, samples.features, strict=True
-    ):
-        yield [*said, *x.tolist()]
+        yield [*heads, *names]
+    yield from map(
+        row, samples.ids, samples.labels, samples.specimens, samples.periods, samples.features
+    )
     if not everything:
         return
     for result in records.matching(Filter(library=library.name, unit=library.unit)):
@@ -34,7 +41,7 @@ def feature_table(assessor: Assessor, *, everything: bool) -> Iterator[list[Any]
             continue
         own = feature_names(setup, library.method, window)
         if not names:
-            yield ["id", "label", "specimen", *(names := own)]
+            yield [*heads, *(names := own)]
         if own == names:
             x = extract(trace, setup, library.method, window)
-            yield [result.id, "", result.specimen, *x.tolist()]
+            yield row(result.id, "", result.specimen, result.sensor_period, x)

@@ -9,7 +9,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from edge.conformal import studies, timing, untaught
+from edge.conformal import studies, timing, transfer, untaught
 from edge.conformal.advice import survey
 from edge.conformal.classifier import Classifier
 from edge.conformal.model import Samples
@@ -18,7 +18,7 @@ from edge.errors import EnoseError
 from edge.features import time_of
 from edge.library import Library
 from edge.library.cache import samples_of
-from edge.records import Method
+from edge.records import Method, unit_of
 from edge.reports import charts
 
 _LEVELS = (0.2, 0.15, 0.1)
@@ -76,7 +76,7 @@ class Validation:
             "notes": studies.caveats(self.samples),
         }
         if not self._study.online:
-            summary["untaught"] = untaught.study(self.samples, method)
+            summary["untaught"] = untaught.study(self.samples, method, self.samples.period(-1))
             summary["notes"] += untaught.caveats(self.samples)
         return summary
 
@@ -100,6 +100,8 @@ class Validation:
         for k in sorted(ks):
             trials = self.trials if k == method.neighbours else self._run(replace(method, k=k))
             report["by_k"] += [{"k": k, **studies.summarise(trials, level)} for level in _LEVELS]
+        if not self._study.online and len(set(map(unit_of, self.samples.periods))) > 1:
+            report["transfer"] = transfer.study(self.samples, method, self._study.threads)
         if self._study.online and method.traits.adapts:
             alarm = next((n for n, trial in enumerate(self.trials, 1) if trial.drift), None)
             report["notes"].append(

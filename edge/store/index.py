@@ -119,6 +119,7 @@ def _row(result: Result) -> dict[str, Any]:
         "in_doubt": result.in_doubt,
         "trace_sha256": result.trace_sha256,
         "source_sha256": result.source_sha256,
+        "period": result.sensor_period,
         "reaction_s": setup and setup.reaction_s,
         "span_s": setup.span_s if setup else 0.0,
         "checksum": checksum(result),

@@ -48,6 +48,21 @@ class Libraries:
     def save_drift(self, name: str, drift: Drift) -> None:
         self._set(name, drift=encode(drift), drifted=drift.watch.alarm_at is not None)
 
+    def unfit(self, name: str) -> str:
+        query = select(libraries.c.unfit).where(libraries.c.key == name.casefold())
+        return self._db.value(query) or ""
+
+    def save_unfit(self, name: str, why: str) -> None:
+        if why != self.unfit(name):
+            self._set(name, unfit=why)
+
+    def period(self) -> int:
+        """The unit's sensor period, which all its libraries share."""
+        return int(self._db.get("sensor period") or 1)
+
+    def begin_period(self, number: int) -> None:
+        self._db.put("sensor period", str(number))
+
     def forgotten(self, name: str) -> Forgotten:
         return self._get(name, "forgotten", Forgotten)
 

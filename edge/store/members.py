@@ -26,9 +26,14 @@ class Members:
         return size, total or 0
 
     def rows(self) -> list[Any]:
-        """Id, unit, taught, specimen and span, in the order recorded."""
+        """Id, unit, taught, specimen, span and period, in the order recorded."""
         query = select(
-            records.c.id, records.c.unit, records.c.taught, records.c.specimen, records.c.span_s
+            records.c.id,
+            records.c.unit,
+            records.c.taught,
+            records.c.specimen,
+            records.c.span_s,
+            records.c.period,
         )
         return self._db.rows(self._only(query).order_by(records.c.place, records.c.sequence))
 
@@ -55,6 +60,18 @@ class Members:
         query = select(records.c.taught, func.count(), func.count(specimen.distinct()))
         rows = self._db.rows(self._only(query).group_by(records.c.taught))
         return {label: (samples, specimens) for label, samples, specimens in sorted(rows)}
+
+    def specimens_by_period(self) -> dict[str, dict[str, int]]:
+        """And then by label."""
+        specimen, keys = (
+            func.coalesce(records.c.specimen, records.c.id),
+            (records.c.period, records.c.taught),
+        )
+        query = self._only(select(*keys, func.count(specimen.distinct()))).group_by(*keys)
+        counts: dict[str, dict[str, int]] = {}
+        for period, label, count in self._db.rows(query):
+            counts.setdefault(period, {})[label] = count
+        return counts
 
     def vectors(self, kind: str) -> dict[tuple[str, str], bytes]:
         """The cached features of this kind, by id and unit."""

@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 import msgspec
 from sqlalchemy import func, select, tuple_, update
 
-from edge.records import JournalEntry, Lot
+from edge.records import Change, JournalEntry, Lot, new_id
 from edge.store import index
 from edge.store.database import Database
 from edge.store.schema import notices
@@ -68,6 +68,18 @@ class Notices:
         query = select(notices).where(notices.c.kind == "lot", notices.c.key == key)
         rows = self._db.rows(query.where(notices.c.unit != "").order_by(notices.c.unit))
         return {row.unit: msgspec.json.decode(row.body, type=Lot) for row in rows}
+
+    def note(self, change: Change) -> None:
+        """In this unit's journal."""
+        entry = JournalEntry(
+            id=new_id(),
+            unit_id=self._db.identity,
+            time=change.time,
+            who=change.who,
+            what=change.what,
+            why=change.why,
+        )
+        self.put(notice_of(entry))
 
     def journal(self, unit: str | None = None) -> list[tuple[str, JournalEntry]]:
         query: Any = select(notices).where(notices.c.kind == "change").order_by(notices.c.seq)

@@ -57,6 +57,7 @@ records = Table(
     Column("in_doubt", Boolean),
     Column("trace_sha256", Text),
     Column("source_sha256", Text),
+    Column("period", Text),
     Column("reaction_s", Float),
     Column("span_s", Float),
     Column("checksum", Integer),
@@ -160,6 +161,7 @@ libraries = Table(
     Column("drift", Text),
     Column("drifted", Boolean, nullable=False, default=False),
     Column("forgotten", Text),
+    Column("unfit", Text),
 )
 worklist = Table(
     "worklist",

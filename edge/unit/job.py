@@ -38,6 +38,7 @@ class Job:
             raise EnoseError(refusal)
         self.run = Run(config=config, without=library.without)
         self._specimen = order.specimen or self.details.lot
+        self._period = lab.store.libraries.period()
         self._looks_s: list[float] = []
         self._streamed = 0
 
@@ -57,7 +58,12 @@ class Job:
         """As it stands. Until it is judged, its record says that it was interrupted."""
         trace, weather = self.run.trace(), self.run.weather._asdict() if self.run.weather else {}
         invalid = Assessment(verdict=Verdict.INVALID, reason=self.run.failure or INTERRUPTED)
-        said = {"ticket": self.details, "specimen": self._specimen, **weather}
+        said = {
+            "ticket": self.details,
+            "specimen": self._specimen,
+            "period": self._period,
+            **weather,
+        }
         draft = stamp(invalid, self.id, self._unit, self.setup, **said)
         return Measurement(draft, trace.pack() if trace else None, ended and not self.run.failure)
 

@@ -55,4 +55,7 @@ class Keeper:
                 draft = replace(draft, verdict=Verdict.UNCLASSIFIED, reason=reason)
             (result,) = lab.store.records.add([(draft, measurement.packed)])
         lab.register.refresh()
+        if result.taught and lab.store.libraries.unfit(result.library_of):
+            with lab.judging:
+                lab.assessor(lab.library(result.library_of)).review()
         return result

@@ -8,6 +8,7 @@ from collections import Counter
 from pathlib import Path
 from subprocess import DEVNULL
 
+import numpy as np
 import pytest
 
 from edge import provenance
@@ -16,7 +17,7 @@ from edge.link.uplink import Uplink
 from edge.records import Result, Status, command
 from hal.sim.odours import GINSENGS
 from tests.servers import holds_all
-from tests.support import ENOSE, configured, eventually, serving
+from tests.support import ENOSE, configured, eventually, lab_of, serving
 
 YEAR_S = 365 * 86_400
 
@@ -52,7 +53,8 @@ def test_a_year(store, hub_home, mosquitto, spawn, monkeypatch, count):
         Uplink("bench", Mqtt(mosquitto.url), store, service.submit) as uplink,
     ):
         service.listeners.append(uplink.announce)
-        bus, ids = bench.buses[0], []
+        bus, ids, lab = bench.buses[0], [], lab_of(store, settings)
+        recalibrated, quarters = -1, [[], [], [], []]
 
         def latest(kind):
             return next((item for item in reversed(news) if isinstance(item, kind)), None)
@@ -65,13 +67,24 @@ def test_a_year(store, hub_home, mosquitto, spawn, monkeypatch, count):
                 trouble, lambda: None
             )()
             bench.clock.sleep(YEAR_S / count)
-            bench.odour = rng.choice(GINSENGS)
-            teaching = n < 27 or (n < library_full and n % 10 == 0)
+            month = 12 * n // count
+            if latest(Status).drift and month > recalibrated and not len(store.worklist):
+                recalibrated = month
+                lab.recalibrate()
+                tally["recalibrations"] += 1
+            queued = store.worklist.entries(1)
+            bench.odour = queued[0].expected if queued else rng.choice(GINSENGS)
+            teaching = not queued and (n < 27 or (n < library_full and n % 10 == 0))
             news.clear()
             service.submit(command("teach", label=bench.odour) if teaching else command("measure"))
             result = eventually(lambda: latest(Result))
             ids.append(result.id)
             tally.update([result.verdict.value, *["in doubt"] * result.drift])
+            if result.ticket.kind == "sample" and result.verdict != "invalid":
+                named = result.label if result.verdict == "identified" else None
+                quarters[month // 3].append(
+                    (named == bench.odour, named not in (None, bench.odour))
+                )
             bus.failures = 0
             eventually(lambda: latest(Status) and latest(Status).state == "ready")
             if (n + 1) % (count // 10) == 0:
@@ -84,6 +97,9 @@ def test_a_year(store, hub_home, mosquitto, spawn, monkeypatch, count):
         *readings,
         sep="\n",
     )
+    shares = np.array([np.mean(quarter, axis=0) for quarter in quarters if quarter])
+    print("identified rightly and wrongly, by quarter:", shares.round(3).tolist())
+    assert count < 1000 or (shares[:, 0] >= 0.85).all()
     assert [result.id for result in store.records] == ids
     assert sorted(result.id for result in hub_home.hub_store.records) == sorted(ids)
     assert holds_all(hub_home.hub_store, store)

@@ -103,6 +103,7 @@ ACTIONS = [
         lambda lab, **k: lab.configure({"reaction_s": 90.0}, library="herbs", **k),
     ),
     ("library --rearm", {"action": "rearm"}, lambda lab, **k: lab.rearm(**k)),
+    ("recalibrate", {"action": "recalibrate"}, lambda lab, **k: lab.recalibrate(**k)),
     ("forget --all", {"action": "forget", "all": True}, lambda lab, **k: lab.forget(all=True, **k)),
     ("forget --undo", {"action": "unforget"}, lambda lab, **k: lab.unforget(**k)),
     (

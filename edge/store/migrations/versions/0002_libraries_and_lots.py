@@ -10,7 +10,7 @@ def upgrade() -> None:
     op.add_column("records", Column("library", Text, nullable=False, server_default="default"))
     for name in ("sequence", "place", "checksum", "indexed"):
         op.add_column("records", Column(name, Integer))
-    for name in ("day", "verdict", "outcome", "trace_sha256", "source_sha256"):
+    for name in ("day", "verdict", "outcome", "trace_sha256", "source_sha256", "period"):
         op.add_column("records", Column(name, Text))
     for name in ("reaction_s", "span_s"):
         op.add_column("records", Column(name, Float))
@@ -48,7 +48,7 @@ def upgrade() -> None:
         Column("key", Text, primary_key=True),
         Column("settings", Text, nullable=False),
         *(Column(name, Boolean, nullable=False) for name in ("current", "drifted")),
-        *(Column(name, Text) for name in ("drift", "forgotten")),
+        *(Column(name, Text) for name in ("drift", "forgotten", "unfit")),
     )
     op.create_table(
         "identities",
