@@ -81,6 +81,7 @@ class Protocol(Struct, frozen=True):
     pump_s: Duration = 10.0
     reaction_s: Duration = 200.0
     purge_s: Seconds = 120.0
+    stop_early: bool = True
     blank_limit: Level = 0.03
     min_response: Annotated[float, Meta(ge=0, lt=1)] = 0.02
 

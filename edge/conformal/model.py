@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import zip_longest
-from typing import Protocol, Self
+from typing import Any, Protocol, Self
 
 from edge.arrays import Floats, Ints
 
@@ -20,16 +20,18 @@ class Samples:
     specimens: Sequence[str]
     names: Sequence[str] = ()
     periods: Sequence[str] = ()  # each one's sensor period, if that is known
+    amounts: Sequence[float | None] = ()  # each one's known quantity, if any has one
 
     def __len__(self) -> int:
         return len(self.ids)
 
     def take(self, rows: Sequence[int] | Ints) -> Self:
-        labels, ids, specimens, periods = (
-            [column[row] for row in rows] if column else []
-            for column in (self.labels, self.ids, self.specimens, self.periods)
-        )
-        return type(self)(self.features[list(rows)], labels, ids, specimens, self.names, periods)
+        columns: dict[str, Any] = {
+            name: [column[row] for row in rows]
+            for name in ("labels", "ids", "specimens", "periods", "amounts")
+            if (column := getattr(self, name))
+        }
+        return replace(self, features=self.features[list(rows)], **columns)
 
     def period(self, row: int) -> str | None:
         return self.periods[row] if self.periods else None

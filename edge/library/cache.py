@@ -72,6 +72,7 @@ def _gather(library: Library, members: list[Any], vectors: Vectors, window: floa
         members = [m for m in members if covers(m.span_s or 0, window)]
     if not (members and setups):
         return Samples(np.empty((0, 0)), [], [], [])
+    amounts = [m.amount for m in members]
     packed = b"".join(vectors[m.id, m.unit] for m in members)
     return Samples(
         np.frombuffer(packed).reshape(len(members), -1),
@@ -79,5 +80,6 @@ def _gather(library: Library, members: list[Any], vectors: Vectors, window: floa
         ids=[m.id for m in members],
         specimens=[m.specimen or m.id for m in members],
         periods=[m.period for m in members],
+        amounts=amounts if any(amount is not None for amount in amounts) else (),
         names=features.feature_names(setups[0], library.method, window),
     )

@@ -50,6 +50,7 @@ from edge.records.results import (
 from edge.records.revisions import checksum, missing_from, noted, reconciled
 from edge.records.setup import UNITS, Method, MethodError, Setup, SignalKind, Traits, atypical
 from edge.records.values import (
+    Amount,
     Count,
     Fraction,
     Label,
@@ -73,6 +74,7 @@ __all__ = [
     "RUN_ACTIONS",
     "UNITS",
     "Action",
+    "Amount",
     "Assessment",
     "Cause",
     "Change",

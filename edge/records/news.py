@@ -10,7 +10,7 @@ from msgspec import Meta, Struct, field
 from edge.errors import EnoseError
 from edge.records.libraries import LibraryInfo
 from edge.records.results import Assessment, Result, RunDetails
-from edge.records.values import Count, Label, Name, Seconds, new_id
+from edge.records.values import Amount, Count, Label, Name, Seconds, new_id
 
 RUN_ACTIONS = ("measure", "teach", "abort")  # only these need the hardware
 Action = Literal[
@@ -18,7 +18,7 @@ Action = Literal[
     "queue", "edit", "move", "remove",
     "label", "forget", "unforget", "reclassify", "amend", "void", "unvoid",
     "rename", "sensors", "configure", "rearm", "recalibrate", "use", "delete",
-    "size", "release",
+    "size", "limits", "release",
 ]  # fmt: skip
 Detail = Literal["kind", "sample", "lot", "operator", "expected", "library"]
 
@@ -57,6 +57,8 @@ class Command(Struct, frozen=True, kw_only=True):
     label: Label | None = None
     to: Label | None = None  # a class's new name
     specimen: Label | None = None
+    amount: Amount | None = None
+    limits: tuple[Amount | None, Amount | None] | None = None  # of a lot: least and most
     result: Name | None = None
     results: tuple[Name, ...] = ()
     entry: Name | None = None  # on the worklist
@@ -124,6 +126,9 @@ class Live(Struct, frozen=True, kw_only=True):
     id: Name
     phase: Phase
     remaining_s: Seconds  # at most, in this phase
+    inject_in_s: Seconds | None = None  # an estimate during the wash, and exact after it
+    answer_in_s: Seconds | None = None  # an estimate
+    answer_within_s: Seconds | None = None  # at most
     time_s: list[Seconds]
     volts: list[Annotated[list[float | None], Meta(max_length=256)]]
 

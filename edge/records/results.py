@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from edge.records.doubts import Cause, Doubt
 from edge.records.setup import Setup
-from edge.records.values import Count, Fraction, Label, Name, Sha256, period_name
+from edge.records.values import Amount, Count, Fraction, Label, Name, Seconds, Sha256, period_name
 
 Outcome = Literal["pass", "fail", "inconclusive"]
 Kind = Literal["sample", "training", "blank", "standard"]
@@ -35,6 +35,7 @@ class RunDetails(Struct, frozen=True, kw_only=True, omit_defaults=True):
     lot: Label | None = None
     operator: Label | None = None
     expected: Label | None = None  # for training, the label to learn
+    amount: Amount | None = None  # for training, how much of it there is
     library: Label | None = None  # without it, the current one
 
     @property
@@ -89,6 +90,9 @@ class Assessment(Struct, frozen=True, kw_only=True):
     novelty: Fraction = 0.05  # the level at which it would be unknown
     novelty_p: Fraction | None = None
     typicality: dict[str, Fraction] = field(default_factory=dict)  # extrapolated below 0.05
+    amount: float | None = None
+    amount_interval: tuple[float, float] | None = None
+    amount_unit: Label | None = None
     untaught: Untaught | None = None
     undertaught: tuple[Label, ...] = ()  # classes with too few specimens to judge a claim
     neighbours: tuple[Neighbour, ...] = ()
@@ -127,7 +131,9 @@ class Result(Assessment, frozen=True, kw_only=True):
     source_sha256: Sha256 | None = None
     taught: Label | None = None  # the true label, which puts it in the library
     known_as: Label | None = None  # the last label that it was given, even if since forgotten
+    known_amount: Amount | None = None  # as taught
     specimen: Label | None = None
+    answered_after_s: Seconds | None = None  # from the injection
     ticket: RunDetails = RunDetails()
     voided: bool = False
     former_lots: tuple[Label, ...] = ()

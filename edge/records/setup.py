@@ -29,6 +29,7 @@ class Setup(Struct, frozen=True, kw_only=True):
     ceiling_v: float = 5.0  # the highest voltage that the converter reports truly
     columns: str | None = None  # a file's sensor columns, as in --channels
     baseline_found: bool = False  # from the response's onset, and not stated by anyone
+    stopped_s: Seconds | None = None  # after the onset, if it ended early as its answer was sure
     differences: tuple[Count, ...] = ()  # raw sensors, from 1, whose baseline is already taken off
 
     checked: bool = True  # False for files that only had to be computable
@@ -39,6 +40,10 @@ class Setup(Struct, frozen=True, kw_only=True):
         return [n for n in range(len(self.sensors)) if n + 1 not in self.without]
 
     @property
+    def stopped(self) -> bool:
+        return self.stopped_s is not None
+
+    @property
     def allowance_s(self) -> float:
         """How late a response may begin. That much of each recording's end is kept in reserve."""
         late_s = _FOUND_LATE_S if self.baseline_found else _LATE_S
@@ -47,7 +52,7 @@ class Setup(Struct, frozen=True, kw_only=True):
     @property
     def span_s(self) -> float:
         """What the recording holds after its onset, even with a late hand."""
-        return round(self.duration_s - self.baseline_s - self.allowance_s, 1)
+        return self.stopped_s or round(self.duration_s - self.baseline_s - self.allowance_s, 1)
 
     def sensor(self, position: int) -> str:
         """The name of one of those in use."""

@@ -19,6 +19,7 @@ class Timed(Protocol):
 class Extent(NamedTuple):
     reaction_s: float | None
     span_s: float
+    stopped: bool = False
 
 
 def least_span_s(recordings: Sequence[Timed]) -> float:

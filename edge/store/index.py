@@ -122,6 +122,8 @@ def _row(result: Result) -> dict[str, Any]:
         "period": result.sensor_period,
         "reaction_s": setup and setup.reaction_s,
         "span_s": setup.span_s if setup else 0.0,
+        "stopped": bool(setup and setup.stopped),
+        "amount": result.known_amount,
         "checksum": checksum(result),
         "words": _words(result),
     }

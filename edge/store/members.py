@@ -26,7 +26,7 @@ class Members:
         return size, total or 0
 
     def rows(self) -> list[Any]:
-        """Id, unit, taught, specimen, span and period, in the order recorded."""
+        """What a model needs of each, in the order recorded."""
         query = select(
             records.c.id,
             records.c.unit,
@@ -34,12 +34,14 @@ class Members:
             records.c.specimen,
             records.c.span_s,
             records.c.period,
+            records.c.amount,
+            records.c.stopped,
         )
         return self._db.rows(self._only(query).order_by(records.c.place, records.c.sequence))
 
     def extents(self) -> list[Extent]:
-        query = self._only(select(records.c.reaction_s, records.c.span_s))
-        return [Extent(reaction_s, span_s or 0.0) for reaction_s, span_s in self._db.rows(query)]
+        query = self._only(select(records.c.reaction_s, records.c.span_s, records.c.stopped))
+        return [Extent(r.reaction_s, r.span_s or 0.0, r.stopped) for r in self._db.rows(query)]
 
     def results(self) -> list[Result]:
         query = self._only(bodies()).order_by(records.c.place, records.c.sequence)

@@ -60,6 +60,8 @@ records = Table(
     Column("period", Text),
     Column("reaction_s", Float),
     Column("span_s", Float),
+    Column("stopped", Boolean),  # early, as its answer was sure
+    Column("amount", Float),  # as taught
     Column("checksum", Integer),
     Column("indexed", Integer),  # the revision that those were taken from
     UniqueConstraint("id", "unit"),

@@ -12,9 +12,10 @@ def upgrade() -> None:
         op.add_column("records", Column(name, Integer))
     for name in ("day", "verdict", "outcome", "trace_sha256", "source_sha256", "period"):
         op.add_column("records", Column(name, Text))
-    for name in ("reaction_s", "span_s"):
+    for name in ("reaction_s", "span_s", "amount"):
         op.add_column("records", Column(name, Float))
-    op.add_column("records", Column("in_doubt", Boolean))
+    for name in ("in_doubt", "stopped"):
+        op.add_column("records", Column(name, Boolean))
     op.create_index("records_in_order", "records", ["place", "sequence"])
     op.create_index("records_in_sequence", "records", ["unit", "sequence"])
     for name, columns, where in (
