@@ -16,7 +16,8 @@ _BLOCKS = 30  # means over so many parts of the trace leave its shape, and littl
 _LEAST_GAIN, _MOST_GAIN, _MOST_OFFSET = 0.2, 1.05, 0.05
 # Shares of an input's movement that its neighbour leaves unexplained. Real twins leave over 3 %.
 _EXACT, _CLOSE, _UNLIKE = 0.005, 0.02, 0.1
-_SHARED_NOISE = 0.85
+_SHARED_NOISE, _CALM_SHARE = 0.85, 0.8
+_FEWEST_FOR_NOISE = 100  # readings; fewer can seem to share their noise by chance
 
 
 class _Fit(NamedTuple):
@@ -72,13 +73,16 @@ def _fit(before: Floats, after: Floats) -> _Fit | None:
     offset = after.mean() - gain * before.mean()
     rest = after - gain * before - offset
     shape = rest[: len(rest) - len(rest) % _BLOCKS].reshape(_BLOCKS, -1).mean(axis=1)
+    noise_left = _noise(rest) / (_noise(after) or np.inf)
     return _Fit(
         gain=float(gain),
         offset=float(abs(offset) / np.abs(after).mean()),
         unexplained=float(shape.std() / after.std()),
-        noise_left=_noise(rest) / (_noise(after) or np.inf),
+        noise_left=noise_left if len(after) >= _FEWEST_FOR_NOISE else 1.0,
     )
 
 
 def _noise(values: Floats) -> float:
-    return float(np.abs(np.diff(values, n=2)).mean())
+    """Without the largest kinks: those are the response itself, which all sensors share."""
+    kinks = np.sort(np.abs(np.diff(values, n=3)))
+    return float(kinks[: round(_CALM_SHARE * len(kinks))].mean())

@@ -1,3 +1,5 @@
+import itertools
+
 import numpy as np
 import pytest
 from msgspec.structs import replace
@@ -6,6 +8,8 @@ from edge.config import Config
 from edge.files.recordings import ImportOptions, read_recording
 from edge.lab.rig import open_rig
 from edge.traces.ghosting import ghosting, ghosts
+from hal import Air
+from hal.sim.chamber import Chamber
 from hal.sim.odours import GINSENGS
 from tests import real
 from tests.support import configured, measure, synthetic
@@ -39,6 +43,15 @@ def test_no_simulated_sensor_is_a_ghost_even_early_in_a_run():
         for wired.bench.odour in (*GINSENGS, "air", *"abcdefghij"):
             values = measure(DAQ, wired).values
             assert not any(ghosts(values[:rows]) for rows in (60, 90, None))
+
+
+def test_like_sensors_in_a_short_slow_run_do_not_seem_to_share_their_noise():
+    for unit, odour in itertools.product((23, 35, 81, 107, 124, 142), GINSENGS):
+        chamber = Chamber(16, lambda: Air.STILL, 5.0, np.random.default_rng(unit))
+        chamber.fit_sensors(str(unit))
+        chamber.inject(chamber.sample(odour), 2012, 1.0)
+        values = np.array([chamber.volts(time_s) for time_s in np.arange(2000, 2055, 0.5)])
+        assert not any(map(ghosts, (values, values[:60], values[:80:2])))
 
 
 def test_inputs_that_all_have_one_shape_are_not_ghosts():
