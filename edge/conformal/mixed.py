@@ -24,6 +24,7 @@ _LIMIT = 0.88  # the quantile at which a sample stops being typical, by default
 # bound it: by a constant and a share of the gap to untaught classes, both as logarithms.
 _MOST_STRETCH, _SHARE_OF_GAP, _MOST_SCORE_STRETCH = 1.42, 0.3, 2.0
 _STANDS_ALONE, _TOLERANCE = 3, 0.25  # specimens a class; share of a period's samples
+_LEAST_AGREED = 0.3  # real drift leaves 0.4 or more
 _TINY, _HUGE = 1e-9, 1e9
 
 
@@ -80,7 +81,22 @@ class MixedModel(FoldedModel):
             return f"it recognises only {known:.0%} of the known samples from these sensors"
         if foreign > usual[1] + _TOLERANCE and len(self.classes) > 1:
             return f"it would give a name to {foreign:.0%} of untaught samples from these sensors"
+        if self._fresh.max() > 1 and (agreed := self._agreement()) < _LEAST_AGREED:
+            return (
+                f"only {agreed:.0%} of the known samples from these sensors match the earlier "
+                "ones of their class, so check the bottles"
+            )
         return ""
+
+    def _agreement(self) -> float:
+        """By the other periods alone, as two runs of a wrong bottle vouch for each other."""
+        held = self._own & np.isin(self._codes, self._codes[~self._own])
+        weighed = self._weighed(self._metric(self._sorted(~self._own)))
+        agrees = [
+            self._contrast(distances).argmin(axis=1) == self._codes[rows]
+            for rows, distances in self._as_new(held, *weighed, self._sides)
+        ]
+        return float(np.concatenate(agrees).mean()) if agrees else 1.0
 
     def _trial(self, rows: Bools, yardstick: Yardstick, novelty: float) -> Bools:
         """For each: is it taken for its class? And for another, were its class untaught?"""

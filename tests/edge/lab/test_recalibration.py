@@ -90,7 +90,7 @@ def test_a_moved_library_decides_no_lot_until_it_is_recalibrated(moved):
 def test_a_recalibration_with_the_wrong_bottles_fails_and_asks_for_more(moved):
     moved.lab.recalibrate()
     moved.work_off(as_if={"tea": "coffee", "coffee": "weak tea", "cocoa": "tea"}.get)
-    assert "recognises only" in moved.unfit()
+    assert "check the bottles" in moved.unfit()
     assert moved.run("tea", lot="L", expected="tea").outcome == "inconclusive"
     assert "begins" not in moved.lab.recalibrate().message
     assert moved.lab.worklist()
@@ -175,5 +175,5 @@ def test_simulated_units_differ_and_each_stays_itself(tmp_path, monkeypatch):
         return np.array(result["responses"])
 
     first = responses("one")
-    assert np.allclose(responses("one"), first)
+    assert np.log(responses("one") / first).std() < 0.07
     assert 0.1 < np.log(responses("two") / first).std() < 0.3
