@@ -116,6 +116,10 @@ class Page(Struct, frozen=True):
     password: Annotated[str, Meta(min_length=8)] | None = None
 
 
+class Certificate(Struct, frozen=True):
+    lab: Label | None = None  # its name, and perhaps its address
+
+
 class Hub(Struct, frozen=True):
     database: str | None = None
     mqtt_port: Port = 1883
@@ -152,6 +156,7 @@ class Config(Struct, frozen=True):
     storage: Storage = Storage()
     mqtt: Mqtt = Mqtt()
     page: Page = Page()
+    certificate: Certificate = Certificate()
     hub: Hub = Hub()
     update: Update = Update()
     sim: Sim = Sim()

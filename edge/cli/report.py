@@ -34,8 +34,17 @@ def result(lab: "Lab", id: str, file: Path, unit: str | None) -> None:
 @_file
 @with_lab
 def lot(lab: "Lab", name: str, file: Path) -> None:
-    """Whether a lot is what it claims, with every run of it."""
+    """Whether a lot is what it claims. For a released lot, this is its certificate."""
     _save(file, lab.lot_report(name))
+
+
+@report.command()
+@click.argument("number")
+@_file
+@with_lab
+def certificate(lab: "Lab", number: str, file: Path) -> None:
+    """A certificate again, exactly as it was issued."""
+    _save(file, lab.certificate(number))
 
 
 @report.command()

@@ -12,9 +12,18 @@ from edge.lab.home import Home
 from edge.library import Library
 from edge.library.catalogue import Catalogue
 from edge.link import state as link_state
-from edge.qc import controls
+from edge.qc import certificates, controls
 from edge.qc.register import Register
-from edge.records import Filter, JournalEntry, LibraryInfo, Lot, Result, RunDetails, Status
+from edge.records import (
+    Filter,
+    JournalEntry,
+    LibraryInfo,
+    Lot,
+    Result,
+    RunDetails,
+    Status,
+    clean_label,
+)
 
 if TYPE_CHECKING:
     from edge.files.lists import Listed
@@ -206,10 +215,21 @@ class Questions:
         return reports.render("result", result=result, chart=chart, controls=near)
 
     def lot_report(self, name: str) -> str:
+        """Its certificate, if it is released."""
         from edge import reports
 
         runs = self.register.runs(lot := self.lot(name))
-        return reports.render("lot", found=lot, results=runs, controls=self._controls_around(runs))
+        for release in lot.releases:
+            if not release.superseded and (issued := self.store.certificates.get(release.number)):
+                return issued
+        near = self._controls_around(runs)
+        return reports.render("lot", found=lot, results=runs, controls=near, release=None)
+
+    def certificate(self, number: str) -> str:
+        """As it was issued, whatever has happened to its lot since."""
+        if not (issued := self.store.certificates.get(clean_label(number, "number").upper())):
+            raise EnoseError(f"certificate {number} is not stored here: see `enose lots`")
+        return issued
 
     def library_report(self, library: Library, survey: dict[str, Any] | None = None) -> str:
         from edge import reports
@@ -239,12 +259,4 @@ class Questions:
         return Filter(**{key: value for key, value in filters.items() if value})
 
     def _controls_around(self, results: list[Result]) -> list[Result]:
-        if not self.is_hub:
-            return controls.around(results, self.controls())
-        return [
-            control
-            for unit in sorted({result.unit for result in results})
-            for control in controls.around(
-                [r for r in results if r.unit == unit], self.controls(unit)
-            )
-        ]
+        return certificates.controls_around(self.store, results, by_unit=self.is_hub)

@@ -69,6 +69,8 @@ class Command(Struct, frozen=True, kw_only=True):
     details: dict[Detail, Label | None] = field(default_factory=dict)  # null clears one
     position: Count | None = None  # from 1
     lot: Label | None = None
+    customer: Label | None = None  # these two go on a released lot's certificate
+    supplier: Label | None = None
     size: Count | None = None
     without: tuple[Count, ...] = ()
     settings: dict[str, str | int | float | bool | None] = field(default_factory=dict)
@@ -79,7 +81,8 @@ class Command(Struct, frozen=True, kw_only=True):
 
 def command(action: Action, *, valid_s: float = 30.0, **details: Any) -> Command:
     """Checked as if it had come over the network."""
-    order = Command(id=new_id(), action=action, expires=time.time() + valid_s, **details)
+    details.setdefault("id", new_id())
+    order = Command(action=action, expires=time.time() + valid_s, **details)
     try:
         return msgspec.json.decode(msgspec.json.encode(order), type=Command)
     except msgspec.ValidationError as error:
@@ -96,6 +99,15 @@ class Reply(Struct, frozen=True, kw_only=True):
     later: bool = False  # send it again in a moment
 
 
+class Underway(Struct, frozen=True, kw_only=True):
+    """The run that is being measured."""
+
+    id: Name  # that its result will have
+    details: RunDetails
+    by_syringe: bool = True  # so someone must inject the sample
+    baseline_s: Seconds = 0.0
+
+
 class Status(Struct, frozen=True, kw_only=True):
     version: Literal[1] = 1
     state: Phase
@@ -104,6 +116,8 @@ class Status(Struct, frozen=True, kw_only=True):
     unit_id: Name | None = None
     names: tuple[Name, ...] = ()  # every name that it has had, today's last
     simulated: bool = False
+    running: Underway | None = None
+    latest: Name | None = None  # its newest result, which a hub may not hold yet
     libraries: tuple[LibraryInfo, ...] = ()
     worklist: tuple[RunDetails, ...] = ()  # its first entries
     warnings: tuple[str, ...] = ()

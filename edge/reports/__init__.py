@@ -13,4 +13,4 @@ _environment = Environment(loader=TEMPLATES, autoescape=True, trim_blocks=True, 
 
 def render(name: str, **content: Any) -> str:
     template = _environment.get_template(f"report-{name}.html")
-    return template.render(made=now(), software=__version__, **content)
+    return template.render({"made": now(), "software": __version__} | content)

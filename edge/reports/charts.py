@@ -66,8 +66,8 @@ def lines(
     x_title: str = "seconds",
     levels: Sequence[float] = (),
 ) -> Chart:
-    across, x_ticks = _scale(x, WIDTH)
-    up, y_ticks = _scale(y, HEIGHT, levels)
+    across, x_ticks = scale(x, WIDTH)
+    up, y_ticks = scale(y, HEIGHT, levels)
     series = []
     for n, (name, column) in enumerate(zip(names, up.T, strict=False)):
         known = np.isfinite(column + across)
@@ -83,7 +83,7 @@ def lines(
 
 def scatter(points: Floats, labels: Sequence[str]) -> Chart:
     step = 1 + len(points) // _DOTS
-    across, up = _scale(points[::step, 0], WIDTH)[0], _scale(points[::step, 1], HEIGHT)[0]
+    across, up = scale(points[::step, 0], WIDTH)[0], scale(points[::step, 1], HEIGHT)[0]
     paths = dict.fromkeys(sorted(set(labels)), "")
     for label, x, y in zip(labels[::step], across, up, strict=True):
         paths[label] += f"M{x:.0f} {HEIGHT - y:.0f}h0.01"
@@ -91,7 +91,7 @@ def scatter(points: Floats, labels: Sequence[str]) -> Chart:
     return Chart(series, dots=True)
 
 
-def _scale(values: Floats, size: int, also: Sequence[float] = ()) -> tuple[Floats, Floats]:
+def scale(values: Floats, size: int, also: Sequence[float] = ()) -> tuple[Floats, Floats]:
     """Positions from 0 to `size`, and round ticks that span the values."""
     values = np.where(np.abs(values) < 1e100, values, np.nan)
     known = np.r_[values[np.isfinite(values)], also]

@@ -5,6 +5,7 @@ from pathlib import Path
 from edge import updates
 from edge.errors import NotYet
 from edge.store import index, schema
+from edge.store.certificates import Certificates
 from edge.store.commands import Commands
 from edge.store.database import Database
 from edge.store.fleet import Fleet
@@ -27,6 +28,7 @@ class Store:
         self.running = Running(self.db)
         self.libraries = Libraries(self.db)
         self.lots = Lots(self.db)
+        self.certificates = Certificates(self.db)
         self.worklist = Worklist(self.db)
         self.outbox = Outbox(self.db)
         self.notices = Notices(self.db)

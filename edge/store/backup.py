@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 from msgspec.structs import replace
-from sqlalchemy import select
+from sqlalchemy import Table, select
 
 from edge.atomic import is_database, replacing
 from edge.errors import EnoseError
@@ -91,15 +91,23 @@ def _add(store: Store, backup: sqlite3.Connection, facts: dict[str, str]) -> Non
         store.intake.take_notice(names[row["unit"]], item, row["body"])
     for table in (schema.units, schema.commands):
         for rows in _batches(backup, table.name):
-            columns = [name for name in table.c.keys() if name != "seq"]  # noqa: SIM118
+            columns = (set(table.c.keys()) & set(rows[0].keys())) - {"seq"}
             copies = [{c: row[c] for c in columns} | {"unit": names[row["unit"]]} for row in rows]
             db.run(db.insert_new(table), copies)
-    if "unit" not in facts:  # a hub's own releases and lot sizes
+    _copy_whole(store, backup, schema.certificates)
+    if "unit" not in facts:  # a hub's own accounts, releases and lot sizes
+        if not db.rows(select(schema.accounts)):  # or one that was removed since would return
+            _copy_whole(store, backup, schema.accounts)
         for row in (row for rows in _batches(backup, "lots") for row in rows if row["body"]):
             if not ((held := store.lots.get(row["lot"])) and held.history):
                 store.lots.save(row["lot"], msgspec.json.decode(row["body"], type=Lot))
                 index.mark_stale(db, {row["lot"]})
     db.put("identity", new_id())  # so that every unit offers all that it still holds
+
+
+def _copy_whole(store: Store, backup: sqlite3.Connection, table: Table) -> None:
+    for rows in _batches(backup, table.name):
+        store.db.run(store.db.insert_new(table), [dict(row) for row in rows])
 
 
 class _Names:

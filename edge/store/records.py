@@ -103,6 +103,12 @@ class Records:
             raise EnoseError(f"the trace of {result.id[:8]} is damaged; a hub may hold it")
         return packed
 
+    def newest_id(self) -> str | None:
+        id: str | None = self._db.value(
+            select(records.c.id).order_by(records.c.seq.desc()).limit(1)
+        )
+        return id
+
     def count(self, chosen: Filter = _ALL) -> int:
         return int(self._db.value(select(func.count(records.c.seq)).where(*_conditions(chosen))))
 

@@ -84,6 +84,10 @@ class _Salvage:
         self._worklist(results)
         for table in (schema.running, schema.commands, schema.units, schema.identities):
             self._copy(table, self._wreck.rows(table.name))
+        for table in (schema.certificates, schema.accounts):
+            self._copy(table, self._wreck.rows(table.name))
+            if table.name in self._wreck.damage:
+                self._losses.append(f"some {table.name} may be lost")
         losses = "; ".join(self._losses) or "no record was lost"
         report = f"the store was damaged, and is salvaged with {len(results)} records: {losses}"
         if self._own:

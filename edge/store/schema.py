@@ -135,6 +135,8 @@ commands = Table(
     Column("id", Text, nullable=False),
     Column("body", Text, nullable=False),
     Column("reply", Text, index=True),
+    Column("issued", Text),
+    Column("refused", Boolean, index=True),  # and nobody has dismissed that yet
     UniqueConstraint("id", "unit"),
 )
 units = Table(
@@ -143,6 +145,21 @@ units = Table(
     *_key("unit"),
     Column("status", Text, nullable=False),
     Column("seen", Float, nullable=False),
+    Column("hidden", Boolean),
+)
+certificates = Table(
+    "certificates",
+    metadata,
+    *_key("number"),
+    Column("html", Text, nullable=False),  # as it was issued
+)
+accounts = Table(
+    "accounts",
+    metadata,
+    *_key("key"),
+    Column("name", Text, nullable=False),
+    Column("role", Text, nullable=False),
+    Column("password_hash", Text, nullable=False),
 )
 
 # Used by a unit.

@@ -5,13 +5,17 @@ import time
 from edge import __version__, updates
 from edge.lab.lab import Lab
 from edge.records import Status
+from edge.records.news import Underway
 from edge.unit import disk
 from edge.unit.instrument import Entered
+from edge.unit.job import Job
 
 _ENTRIES = 20  # of the worklist, so that a status fits one message
 
 
-def status_of(lab: Lab, state: Entered, *, simulated: bool, trouble: str = "") -> Status:
+def status_of(
+    lab: Lab, state: Entered, job: Job | None = None, *, simulated: bool, trouble: str = ""
+) -> Status:
     store, libraries = lab.store, lab.libraries()
     current, worklist = (
         next(info for info in libraries if info.current),
@@ -24,6 +28,8 @@ def status_of(lab: Lab, state: Entered, *, simulated: bool, trouble: str = "") -
         unit_id=store.db.identity,
         names=tuple(lab.home.names),
         simulated=simulated,
+        running=_underway(job) if job else None,
+        latest=store.records.newest_id(),
         libraries=tuple(libraries),
         library_size=current.size,
         without=current.without,
@@ -37,6 +43,11 @@ def status_of(lab: Lab, state: Entered, *, simulated: bool, trouble: str = "") -
         disk_free_mb=disk.free_mb(store),
         time=round(time.time(), 1),
     )
+
+
+def _underway(job: Job) -> Underway:
+    by_syringe, baseline_s = job.setup.injection == "syringe", job.setup.baseline_s
+    return Underway(id=job.id, details=job.details, by_syringe=by_syringe, baseline_s=baseline_s)
 
 
 def stamp_of(lab: Lab) -> object:

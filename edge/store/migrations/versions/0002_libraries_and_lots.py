@@ -25,6 +25,10 @@ def upgrade() -> None:
         op.create_index(name, "records", columns, sqlite_where=where, postgresql_where=where)
     op.add_column("running", Column("finished", Boolean))
     op.add_column("rejects", Column("time", Text))
+    op.add_column("units", Column("hidden", Boolean))
+    op.add_column("commands", Column("issued", Text))
+    op.add_column("commands", Column("refused", Boolean))
+    op.create_index("ix_commands_refused", "commands", ["refused"])
 
     keys = [Column(name, Text, primary_key=True) for name in ("lot", "id", "unit")]
     op.create_table("former_lots", *keys)
@@ -50,6 +54,16 @@ def upgrade() -> None:
         Column("settings", Text, nullable=False),
         *(Column(name, Boolean, nullable=False) for name in ("current", "drifted")),
         *(Column(name, Text) for name in ("drift", "forgotten", "unfit")),
+    )
+    op.create_table(
+        "certificates",
+        Column("number", Text, primary_key=True),
+        Column("html", Text, nullable=False),
+    )
+    op.create_table(
+        "accounts",
+        Column("key", Text, primary_key=True),
+        *(Column(name, Text, nullable=False) for name in ("name", "role", "password_hash")),
     )
     op.create_table(
         "identities",
