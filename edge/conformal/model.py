@@ -36,6 +36,11 @@ class Samples:
     def period(self, row: int) -> str | None:
         return self.periods[row] if self.periods else None
 
+    def with_amounts(self, label: str) -> Self:
+        """Those of a class whose amount is known."""
+        known = (row for row, amount in enumerate(self.amounts) if amount is not None)
+        return self.take([row for row in known if self.labels[row] == label])
+
     def by_specimen(self) -> list[list[int]]:
         groups: dict[str, list[int]] = {}
         for row, specimen in enumerate(self.specimens):
