@@ -62,11 +62,13 @@ def lots(lab: "Lab", last: int | None, filters: dict[str, Any], as_json: bool) -
 @click.command()
 @click.argument("name", metavar="LOT", type=text)
 @with_lab
+@click.option("--customer", type=text, help="For the certificate.")
+@click.option("--supplier", type=text, help="For the certificate.")
 @change_options
 @json_option
-def release(lab: "Lab", name: str, said: dict[str, Any], as_json: bool) -> None:
+def release(lab: "Lab", name: str, said: dict[str, Any], as_json: bool, **parties: Any) -> None:
     """Release a lot that has passed, in your name."""
-    report(lab, lab.release(name, **said))
+    report(lab, lab.release(name, **parties, **said))
     if as_json:
         emit(lab.lot(name))
 

@@ -85,7 +85,7 @@ class AmountModel:
         share = min((1 - significance) * (groups + 1) / groups, 1 - significance / 2)
         share = max(share, (1 - significance) * (len(scores) + 1) / len(scores))
         order = np.argsort(scores)
-        rank = np.searchsorted(np.cumsum(self._votes[order]), share - 1e-9)
+        rank = int(np.searchsorted(np.cumsum(self._votes[order]), share - 1e-9))
         return float(scores[order[min(rank, len(order) - 1)]]) * _student(significance, groups)
 
     def _as_amount(self, values: Floats) -> Floats:

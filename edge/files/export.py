@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from operator import attrgetter
 from pathlib import Path
@@ -45,6 +45,14 @@ def save(path: Path, text: str) -> None:
 
 
 def results_csv(results: Sequence[Result], lots: Mapping[str, Lot]) -> str:
+    return as_csv(result_rows(results, lots))
+
+
+def lots_csv(lots: Sequence[Lot]) -> str:
+    return as_csv(lot_rows(lots))
+
+
+def result_rows(results: Sequence[Result], lots: Mapping[str, Lot]) -> Iterator[Sequence[Any]]:
     """`lots` are by their folded names. Only an identified sample has a label and a confidence."""
     labels = sorted({label for result in results for label in result.p_values})
     later = ["voided", "library_name", "nearest", "lot_outcome", "lot_released"]
@@ -68,10 +76,10 @@ def results_csv(results: Sequence[Result], lots: Mapping[str, Lot]) -> str:
         ]
         return [*fields(shown), *more, *map(result.p_values.get, labels)]
 
-    return as_csv(chain([header], map(row, results)))
+    return chain([header], map(row, results))
 
 
-def lots_csv(lots: Sequence[Lot]) -> str:
+def lot_rows(lots: Sequence[Lot]) -> list[Sequence[Any]]:
     header = [*_LOT, "samples", "untaught_rate", "certificate", "released_by", "released_at"]
 
     def row(lot: Lot) -> list[Any]:
@@ -84,7 +92,7 @@ def lots_csv(lots: Sequence[Lot]) -> str:
             *release,
         ]
 
-    return as_csv([header, *map(row, lots)])
+    return [header, *map(row, lots)]
 
 
 def trace_csv(trace: Trace, setup: Setup) -> str:

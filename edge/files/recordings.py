@@ -53,6 +53,17 @@ def read_recording(path: Path, reading: ImportOptions) -> Recording:
         trace, known = read_osmell(path)
     else:
         trace, known = _from_sheet(path, reading, remarks)
+    return as_recording(path, trace, known, reading, remarks)
+
+
+def as_recording(
+    path: Path | str,
+    trace: Trace,
+    known: dict[str, Any],
+    reading: ImportOptions,
+    remarks: list[str],
+) -> Recording:
+    """`known` holds the fields of a setup that the source gave: at least sensors and rate_hz."""
     if trace.values.size > MAX_VALUES or not 0 < trace.time_s[-1] < _MAX_SECONDS:
         raise EnoseError(f"{path}: a recording may hold {MAX_VALUES:,} readings and last a day")
     trace.values[np.isinf(trace.values)] = np.nan

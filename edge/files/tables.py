@@ -13,14 +13,8 @@ from edge.files.lists import names_in, read_headed
 from edge.files.opening import read_sheet
 from edge.files.sheet import Sheet
 
-_NOT_FEATURES = (
-    "label",
-    "id",
-    "specimen",
-    "unit",
-    "index",
-    "",
-)  # "" heads the index that pandas writes
+# "" heads the index that pandas writes.
+NOT_FEATURES = ("label", "id", "specimen", "unit", "amount", "index", "")
 
 
 class Row(NamedTuple):
@@ -34,7 +28,7 @@ def read_table(path: Path) -> Samples:
     names = [
         name
         for column, name in enumerate(sheet.header)
-        if name.casefold() not in _NOT_FEATURES and _holds_digits(sheet, column)
+        if name.casefold() not in NOT_FEATURES and _holds_digits(sheet, column)
     ]
     if not names:
         raise sheet.error("there are no feature columns beside label, id and specimen")

@@ -31,6 +31,7 @@ class Receipt(NamedTuple):
 class Action:
     def __init__(self, store: Store, config: Config, order: Command) -> None:
         self._store, self._order, self._catalogue = store, order, Catalogue(store, config)
+        self._config = config
         self._change = Change(now(), order.who or "unnamed", "", order.why or "")
 
     def perform(self) -> Receipt:
@@ -71,9 +72,8 @@ class Action:
                 if order.all and len(self._store.worklist):
                     self._journal(planner.clear())
                 runs = self._given([order.ticket] if order.ticket else order.tickets, "ticket")
-                return Receipt(
-                    planner.queue([replace(r, library=r.library or order.library) for r in runs])
-                )
+                runs = [replace(run, library=run.library or order.library) for run in runs]
+                return Receipt(planner.queue(runs, order.position))
             case "edit":
                 return self._journal(
                     planner.edit(order.entry, self._given(order.details, "details"))
@@ -120,7 +120,7 @@ class Action:
 
     def _on_lot(self) -> Receipt:
         self._store.leave_format_1()
-        return on_lot(Register(self._store, publish=True), self._order)
+        return on_lot(Register(self._store, publish=True), self._order, self._config)
 
     def _on_library(self, library: Library) -> Receipt:
         order = self._order
@@ -176,7 +176,7 @@ class Action:
         return value
 
 
-def on_lot(register: Register, order: Command) -> Receipt:
+def on_lot(register: Register, order: Command, config: Config) -> Receipt:
     """A hub does these itself, since a lot may be measured on several units."""
     if not order.lot:
         raise EnoseError(f"a {order.action} command needs a lot")
@@ -184,5 +184,11 @@ def on_lot(register: Register, order: Command) -> Receipt:
     if order.action == "size":
         lot = register.set_size(order.lot, order.size, change)
         return Receipt(f"lot {lot.lot} {lot.history[-1].what}")
-    lot = register.release(order.lot, change)
+    lot = register.release(
+        order.lot,
+        change,
+        lab=config.certificate.lab or "",
+        customer=order.customer or "",
+        supplier=order.supplier or "",
+    )
     return Receipt(f"lot {lot.lot} is released as {lot.releases[-1].number}")

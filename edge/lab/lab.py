@@ -173,7 +173,7 @@ class Lab(Questions):
         valid_s = _VALID_S if action in RUN_ACTIONS else _PATIENT_S
         order = command(action, valid_s=valid_s, **details)
         if self.is_hub and action in ("size", "release"):
-            return on_lot(self.register, order)
+            return on_lot(self.register, order, self.home.config)
         if self.is_hub:
             return self._forward(str(self.whose(unit)), order)
         if action in RUN_ACTIONS:

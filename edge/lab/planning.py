@@ -52,11 +52,17 @@ class Planner:
         self._worklist, self._catalogue, self._confirmed = store.worklist, catalogue, confirmed
         self._entries = store.worklist.entries()
 
-    def queue(self, runs: Sequence[RunDetails]) -> str:
+    def queue(self, runs: Sequence[RunDetails], position: int | None = None) -> str:
+        """At the end, or at that position from 1."""
         if len(self._entries) + len(runs) > MOST_RUNS:
             raise EnoseError(f"a worklist may hold {MOST_RUNS:,} runs")
         runs = checked(self._catalogue, runs, self._entries, confirmed=self._confirmed)
-        self._worklist.extend([replace(run, id=new_id()) for run in runs])
+        runs = [replace(run, id=new_id()) for run in runs]
+        if position:
+            before, after = self._entries[: position - 1], self._entries[position - 1 :]
+            self._worklist.replace([*before, *runs, *after])
+        else:
+            self._worklist.extend(runs)
         return f"queued {runs[0]}" if len(runs) == 1 else f"queued {len(runs)} runs"
 
     def edit(self, entry: str | None, details: Mapping[Detail, str | None]) -> str:

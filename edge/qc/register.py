@@ -7,7 +7,7 @@ import msgspec
 from msgspec.structs import asdict, replace
 
 from edge.errors import EnoseError
-from edge.qc import lots
+from edge.qc import certificates, lots
 from edge.records import Change, Excluded, Filter, Lot, Release, Result, clean_label, new_id, now
 from edge.store import Store
 from edge.store.notices import notice_of
@@ -52,7 +52,8 @@ class Register:
             self._update(name.casefold(), replace(lot, own_size=size or None, history=history))
             return self.get(name)
 
-    def release(self, name: str, change: Change) -> Lot:
+    def release(self, name: str, change: Change, **parties: str) -> Lot:
+        """`parties` are the lab, the customer and the supplier, for the certificate."""
         with self._store.db.write():
             lot = self.get(name)
             if lot.released:
@@ -61,7 +62,12 @@ class Register:
                 raise EnoseError(f"lot {lot.lot} is not a pass, so it cannot be released: {lot}")
             number = f"{change.time[:10].replace('-', '')}-{new_id()[:6].upper()}"
             release = Release(
-                number=number, time=change.time, who=change.who, why=change.why, basis=lot.basis
+                number=number,
+                time=change.time,
+                who=change.who,
+                why=change.why,
+                basis=lot.basis,
+                **parties,
             )
             history = (*lot.history, replace(change, what=f"released as {number}"))
             self._update(
@@ -87,6 +93,7 @@ class Register:
             if self._publish:
                 store.notices.put(notice_of(lot))
         store.lots.save(key, lot)
+        certificates.issue(store, lot, runs, by_unit=not self._publish)
         return lot
 
 

@@ -63,6 +63,9 @@ class Release(Struct, frozen=True, kw_only=True):
     who: str
     why: str = ""
     unit: str = ""  # empty where a hub released it
+    lab: str = ""  # these three are for its certificate
+    customer: str = ""
+    supplier: str = ""
     basis: str  # a fingerprint of the runs and the decision
     superseded: str = ""  # when that changed
 

@@ -1,10 +1,11 @@
 """Lots' decisions. One goes stale with any change to its runs, until it is decided again."""
 
 from collections.abc import Collection
+from typing import Any
 
 import msgspec
 from msgspec.structs import replace
-from sqlalchemy import func, select
+from sqlalchemy import Select, func, select
 
 from edge.records import Filter, Lot
 from edge.store.database import Database
@@ -38,15 +39,24 @@ class Lots:
         self._db.run(self._db.upsert(lots, "lot"), row)
 
     def matching(self, chosen: Filter, *, last: int | None = None, skip: int = 0) -> list[Lot]:
-        """The oldest first. The outcome is the lot's own, and the rest is true of any run."""
-        query = select(lots.c.body).where(lots.c.body.is_not(None))
-        if chosen.outcome:
-            query = query.where(lots.c.outcome == chosen.outcome.casefold().replace("\0", " "))
-        if chosen.lot:
-            query = query.where(
-                lots.c.lot == " ".join(chosen.lot.casefold().replace("\0", " ").split())
-            )
-        if (of_runs := replace(chosen, outcome=None, lot=None)) != Filter():
-            query = query.where(lots.c.lot.in_(lots_of(of_runs)))
+        """The oldest first."""
+        query = _only(select(lots.c.body), chosen)
         query = query.order_by(lots.c.place.desc(), lots.c.lot.desc()).limit(last).offset(skip)
         return [_decode(body) for (body,) in reversed(self._db.rows(query))]
+
+    def count(self, chosen: Filter) -> int:
+        return int(self._db.value(_only(select(func.count()).select_from(lots), chosen)))
+
+
+def _only(query: Select[*tuple[Any, ...]], chosen: Filter) -> Select[*tuple[Any, ...]]:
+    """The outcome is the lot's own, and the rest is true of any run."""
+    query = query.where(lots.c.body.is_not(None))
+    if chosen.outcome:
+        query = query.where(lots.c.outcome == chosen.outcome.casefold().replace("\0", " "))
+    if chosen.lot:
+        query = query.where(
+            lots.c.lot == " ".join(chosen.lot.casefold().replace("\0", " ").split())
+        )
+    if (of_runs := replace(chosen, outcome=None, lot=None)) != Filter():
+        query = query.where(lots.c.lot.in_(lots_of(of_runs)))
+    return query
