@@ -63,22 +63,17 @@ class FileClassifier:
         """With why it is not fit for that unit or sensor period, if it is not."""
         if (key := unit.casefold()) in self._by_unit:
             return self._by_unit[key]
-        usual, periods = self._classifier, self._classifier.samples.periods
         if not self._table and unit_of(key) in ("", self._unit.casefold()):
             period = key.removeprefix(self._unit.casefold()) if key else self._assessor.period
         else:
-            period = next((name for name in set(periods) if name.casefold() == key), unit)
-        if not self._table:
+            period = _spelled(self._classifier, unit)
+        if self._table:
+            found = for_period(self._classifier, unit)
+        else:
             found = (
                 self._assessor.classifier(self._assessor.window(), period),
                 self._assessor.unfit(period),
             )
-        elif key and periods:
-            classifier = Classifier(usual.samples, usual.method, period=period)
-            is_alien = period not in periods and len(set(map(unit_of, periods))) == 1
-            found = classifier, f"it has no row of {unit}" if is_alien else classifier.unfit()
-        else:
-            found = usual, ""
         return self._by_unit.setdefault(key, found)
 
     def _by_table(self, path: Path, trace: Trace, setup: Setup) -> Assessment:
@@ -103,3 +98,19 @@ class FileClassifier:
             self._shortened[covered] = Classifier(cut, method)
         answer = self._shortened[covered].answer(x[list(covered)])
         return answer.doubting(Doubt(Cause.CUT_SHORT, {"seconds": round(span_s)}))
+
+
+def for_period(usual: Classifier, unit: str) -> tuple[Classifier, str]:
+    """A table's classifier for rows of that unit or sensor period, and why it is unfit for them."""
+    if not (unit and (periods := usual.samples.periods)):
+        return usual, ""
+    period = _spelled(usual, unit)
+    classifier = Classifier(usual.samples, usual.method, period=period)
+    is_alien = period not in periods and len(set(map(unit_of, periods))) == 1
+    return classifier, f"it has no row of {unit}" if is_alien else classifier.unfit()
+
+
+def _spelled(classifier: Classifier, period: str) -> str:
+    """As the library spells it, if it has it."""
+    known = {name.casefold(): name for name in set(classifier.samples.periods)}
+    return known.get(period.casefold(), period)
