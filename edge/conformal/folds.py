@@ -1,6 +1,8 @@
 """What the models with a learned distance share: each sample is scored as if it were new."""
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,7 +13,15 @@ from edge.conformal.model import Prediction, Samples
 
 # More folds give smaller sets. A small library gains most from them, and can afford them.
 _FEWEST_FOLDS, MOST_FOLDS, _SAMPLES_TIMES_FOLDS = 5, 20, 2000
-_BLOCK = 256  # samples scored at a time, so that memory stays linear
+_BLOCK = 128  # rows of distances at a time, so that memory stays linear
+
+
+class Comparison(NamedTuple):
+    """New samples beside the library."""
+
+    as_same: Floats  # (new, library): each library sample's score, if the new one has its label
+    as_other: Floats  # and if it has another
+    strangeness: Floats  # (new, classes)
 
 
 class FoldedModel:
@@ -19,37 +29,46 @@ class FoldedModel:
 
     _metrics: list[Metric]
     _norms: Floats  # by metric, of each sample
+    _yardstick: typicality.Yardstick
 
     def __init__(self, samples: Samples, k: int, per_class: bool) -> None:
         """Needs at least two samples."""
-        classes, self._codes = np.unique(samples.labels, return_inverse=True)
-        self.classes: list[str] = classes.tolist()
+        self.classes = sorted(set(samples.labels))
+        self._codes = numbered(samples.labels, self.classes)
         self._k, self._per_class = k, per_class
         self._specimens = numbered(samples.separable().specimens)
         self._weights = 1 / np.bincount(self._specimens)[self._specimens]
-        self._members = self._codes[:, None] == np.arange(len(classes))
         self._by_class = np.argsort(self._codes, kind="stable")
-        self.scores, self.nearest = np.empty(self._members.shape), np.empty(len(samples))
-        self.peers = np.ones(len(samples), dtype=bool)  # those that a new sample should be like
+        n = len(samples)
+        self._members = np.arange(n), self._codes  # picks each sample's own label's score
+        self.scores, self.nearest = np.empty((n, len(self.classes))), np.empty(n)
+        self.peers = np.ones(n, dtype=bool)  # those that a new sample should be like
+        self._voters = self.peers
+        self._fold = np.zeros(n, dtype=np.int64)  # the metric by which each sample votes
 
         # Only to keep the numbers small: each metric finds its own scale.
         features = self._bent(samples.features)
-        self._centre, spread = features.mean(axis=0), features.std(axis=0)
-        self._spread = np.where(
-            spread > 1e-12 * np.abs(self._centre), spread, 1 + np.abs(self._centre)
-        )
-        self._rows = np.ascontiguousarray((features - self._centre) / self._spread)
+        self._centre = features.mean(axis=0)
+        self._rows = np.subtract(features, self._centre, order="C")
+        spread, size = np.sqrt(np.einsum("ij,ij->j", self._rows, self._rows) / n), abs(self._centre)
+        self._spread = np.where(spread > 1e-12 * size, spread, 1 + size)
+        self._rows /= self._spread
 
     def predict(self, x: Floats) -> Prediction:
-        raise NotImplementedError
+        return self._predict(x[None])[0]
+
+    def predict_many(self, X: Floats) -> Iterator[Prediction]:
+        if type(self).predict is not FoldedModel.predict:
+            yield from map(self.predict, X)
+            return
+        step = _BLOCK // len(self._metrics)
+        for start in range(0, len(X), step):
+            yield from self._predict(X[start : start + step])
 
     def by_metric(self, x: Floats) -> tuple[Floats, Floats]:
         """By each metric: the sample's score under each label, and its distances."""
-        row = self._standard(x)
-        weighed = np.array([metric.weigh(row) for metric in self._metrics])
-        distances = weighed @ self._rows.T
-        kernels.to_distances(distances, self._norms, weighed @ row)
-        return self._neighbours(distances)[1], distances
+        scores, distances = self._measure(self._standard(x[None]))
+        return scores[0], distances[0]
 
     def library_p_values(self) -> Floats:
         """(samples, classes): how each library sample would fare if it were new."""
@@ -68,7 +87,7 @@ class FoldedModel:
         return x
 
     def _standard(self, x: Floats) -> Floats:
-        return np.asarray(np.clip((self._bent(x) - self._centre) / self._spread, -1e100, 1e100))
+        return np.asarray(((self._bent(x) - self._centre) / self._spread).clip(-1e100, 1e100))
 
     def _deal(self, first: Bools) -> Ints:
         """Each sample's fold. Dealt class by class, every fold's library has all classes."""
@@ -84,21 +103,37 @@ class FoldedModel:
     def _metric(self, rows: Ints, between: Floats | None = None) -> Metric:
         return Metric(self._rows[rows], self._codes[rows], self._specimens[rows], between)
 
-    def _weighed(self, metric: Metric) -> tuple[Floats, Floats]:
-        weighed = metric.weigh(self._rows)
-        return weighed, np.einsum("ij,ij->i", weighed, self._rows)
+    def _norms_by(self, metric: Metric) -> Floats:
+        blocks = np.array_split(self._rows, 1 + len(self._rows) // (8 * _BLOCK))
+        return np.concatenate([np.vecdot(metric.weigh(rows), rows) for rows in blocks])
+
+    def _weighed(self, metric: Metric) -> tuple[Metric, Floats]:
+        return metric, self._norms_by(metric)
 
     def _as_new(
-        self, held: Bools, weighed: Floats, norms: Floats, groups: Ints
+        self, held: Bools, metric: Metric, norms: Floats, groups: Ints
     ) -> Iterator[tuple[Ints, Floats]]:
-        """Rows, and their distances to all but their own group: a new sample has no repeats."""
+        """Rows, and their distances to all but their own group: a new sample has no repeats.
+
+        Each block of distances takes the place of the last.
+        """
         chosen = np.flatnonzero(held)
+        block = np.empty((min(len(chosen), _BLOCK), len(held)))
         for start in range(0, len(chosen), _BLOCK):
             rows = chosen[start : start + _BLOCK]
-            distances = weighed[rows] @ self._rows.T
+            distances = block[: len(rows)]
+            np.matmul(metric.weigh(self._rows[rows]), self._rows.T, out=distances)
             kernels.to_distances(distances, norms[None], norms[rows])
-            distances[groups[rows, None] == groups] = np.inf
+            kernels.hide(distances, groups, groups[rows])
             yield rows, distances
+
+    def _measure(self, rows: Floats) -> tuple[Floats, Floats]:
+        """By new sample and by metric: the scores under each label, and the distances."""
+        weighed = np.stack([metric.weigh(rows) for metric in self._metrics], axis=1)
+        distances = weighed.reshape(-1, rows.shape[1]) @ self._rows.T
+        kernels.to_distances(distances, self._norms, np.vecdot(weighed, rows[:, None]).ravel())
+        shape = len(rows), len(self._metrics), -1
+        return self._neighbours(distances)[1].reshape(shape), distances.reshape(shape)
 
     def _neighbours(self, distances: Floats) -> tuple[Floats, Floats]:
         return kernels.neighbours(distances, self._codes, len(self.classes), self._k)
@@ -107,6 +142,54 @@ class FoldedModel:
         return kernels.nearest_by_class(
             distances, self._codes, len(self.classes), typicality.NEIGHBOURS
         )
+
+    def _compare(self, rows: Floats, distances: Floats) -> Comparison:
+        """It may overwrite the distances."""
+        raise NotImplementedError
+
+    def _predict(self, X: Floats) -> list[Prediction]:
+        rows, metrics = self._standard(X), len(self._metrics)
+        scores, distances = self._measure(rows)
+        mean_scores = np.minimum(scores, 1e6).sum(axis=1) / metrics
+        mean_distances = distances.sum(axis=1) / metrics
+        comparison = self._compare(rows, distances)
+        p_values = self._p_values(comparison, scores)
+        typical_p = self._yardstick.p(comparison.strangeness)
+        extended_p = self._yardstick.extended_p(comparison.strangeness)
+        return [
+            Prediction(
+                classes=self.classes,
+                p_values=p_values[n].tolist(),
+                scores=mean_scores[n].tolist(),
+                novelty_p=1.0,
+                typicality=extended_p[n].tolist(),
+                distances=mean_distances[n],
+                codes=self._codes,
+                size=len(self._codes),
+                by_score=self._per_class,
+            ).tested(typical_p[n])
+            for n in range(len(X))
+        ]
+
+    def _p_values(self, comparison: Comparison, scores: Floats) -> Floats:
+        """Eq. 2, with one vote for each specimen, shared among its repeats."""
+        as_same, as_other, _ = comparison
+        if self._per_class:
+            as_other = np.full_like(as_other, -np.inf)  # a sample votes only on its own label
+        weights, specimens, votes = self._ballot
+        share = kernels.strangers(as_same, as_other, self._codes, self._fold, weights, scores)
+        # Rounded, so that a sum of shares that is exactly at the level does not land above it.
+        return np.asarray(((1 + votes * share / specimens) / (1 + votes)).round(12))
+
+    @cached_property
+    def _ballot(self) -> tuple[Floats, Floats, Floats]:
+        """Each sample's weight and, for each label or for all, the specimens and their votes."""
+        pool = self._codes if self._per_class else np.zeros_like(self._codes)
+        voters = self._voters | (np.bincount(pool, self._voters) == 0)[pool]
+        weights = self._weights * voters
+        specimens, samples = np.bincount(pool, weights), np.bincount(pool, voters)
+        votes = np.maximum(specimens, np.minimum(samples, typicality.ENOUGH_SPECIMENS))
+        return weights, specimens.astype(float), votes
 
     def _prediction(
         self,
@@ -121,7 +204,7 @@ class FoldedModel:
         if self._per_class:
             p_values = [
                 float(self._p(stranger[:, c], m & voters if (m & voters).any() else m))
-                for c, m in enumerate(self._members.T)
+                for c, m in enumerate(self._codes == np.arange(len(self.classes))[:, None])
             ]
         else:
             p_values = self._p(stranger, voters).tolist()
@@ -149,6 +232,7 @@ class FoldedModel:
         )
 
 
-def numbered(names: Sequence[str]) -> Ints:
-    numbers: dict[str, int] = {}
+def numbered(names: Sequence[str], first: Sequence[str] = ()) -> Ints:
+    """In the order in which they come, after the `first`."""
+    numbers = {name: n for n, name in enumerate(first)}
     return np.array([numbers.setdefault(name, len(numbers)) for name in names])

@@ -15,7 +15,8 @@ from edge.jit import MATRIX, VECTOR, helper, kernel, vectorised
 
 SAME, OTHER = 0, 1
 _TILE = 256  # rows that stay in the processor's cache while all later rows visit them
-_STATE = (float64[:, ::1], int64[::1], float64[:, :, ::1], float64[::1], float64[::1])
+_CUBE = float64[:, :, ::1]
+_STATE = (float64[:, ::1], int64[::1], _CUBE, float64[::1], float64[::1])
 
 
 @vectorised
@@ -115,17 +116,30 @@ def unlink(
 
 
 @helper
+def _gather(own: Floats, but: int, near: Floats, i: int, side: int) -> None:
+    """Merge the lists of every label but one."""
+    for label in range(len(own)):
+        for j in range(own.shape[2]):
+            if label != but and own[label, SAME, j] < near[i, side, -1]:
+                _insert(near, i, side, own[label, SAME, j])
+
+
+@helper
 def _candidates(distance: Floats, y: Ints, classes: int, k: int) -> Floats:
     """The new sample's own neighbour lists, under each candidate label."""
     own = np.full((classes, 2, k), np.inf)
     for i in range(len(distance)):
         if distance[i] < own[y[i], SAME, k - 1]:
             _insert(own, y[i], SAME, distance[i])
+    # A label that holds none of the k nearest of all has just those as its others.
+    overall = np.full((1, 1, k), np.inf)
+    _gather(own, -1, overall, 0, 0)
     for label in range(classes):
-        for other in range(classes):
+        if own[label, SAME, 0] <= overall[0, 0, k - 1]:
+            _gather(own, label, own, label, OTHER)
+        else:
             for j in range(k):
-                if other != label and own[other, SAME, j] < own[label, OTHER, k - 1]:
-                    _insert(own, label, OTHER, own[other, SAME, j])
+                own[label, OTHER, j] = overall[0, 0, j]
     return own
 
 
@@ -212,25 +226,59 @@ def nearest_by_class(distances: Floats, y: Ints, classes: int, k: int) -> tuple[
     return mean, rows
 
 
-@kernel(float64[:, :, ::1], VECTOR)
-def joined_scores(near: Floats, distance: Floats) -> tuple[Floats, Floats]:
-    """Each sample's score once a new one joins at `distance`, with its label and with another."""
-    as_same, as_other = np.empty(len(near)), np.empty(len(near))
+@kernel(_CUBE, int64[::1], _CUBE)
+def joined_scores(near: Floats, fold: Ints, distances: Floats) -> tuple[Floats, Floats]:
+    """Each library sample's score once a new one joins, with its label and with another.
+
+    `distances` are (new samples, folds, library), and each sample takes its own fold's.
+    """
+    shape = len(distances), len(near)
+    as_same, as_other = np.empty(shape), np.empty(shape)
     for i in range(len(near)):
-        as_same[i] = _score(near, i, distance[i], np.inf)
-        as_other[i] = _score(near, i, np.inf, distance[i])
+        alone = _score(near, i, np.inf, np.inf)
+        for s in range(len(distances)):
+            d = distances[s, fold[i], i]
+            as_same[s, i] = _score(near, i, d, np.inf) if d < near[i, SAME, -1] else alone
+            as_other[s, i] = _score(near, i, np.inf, d) if d < near[i, OTHER, -1] else alone
     return as_same, as_other
+
+
+@kernel(MATRIX, MATRIX, int64[::1], int64[::1], VECTOR, _CUBE)
+def strangers(
+    as_same: Floats, as_other: Floats, y: Ints, fold: Ints, weights: Floats, scores: Floats
+) -> Floats:
+    """(new samples, labels): the weight of the library samples that fit their own label no better.
+
+    `scores` are (new samples, folds, labels).
+    """
+    total = np.zeros((len(scores), scores.shape[2]))
+    for s in range(len(scores)):
+        for i in range(len(y)):
+            for label in range(scores.shape[2]):
+                score = as_same[s, i] if label == y[i] else as_other[s, i]
+                total[s, label] += weights[i] * (score >= scores[s, fold[i], label])
+    return total
 
 
 @kernel(float64[:, ::1], MATRIX, VECTOR)
 def to_distances(products: Floats, norms: Floats, own_norms: Floats) -> None:
-    """In place, from |a - b|² = |a|² - 2 a·b + |b|². One row of `norms` may serve all samples."""
+    """In place, from |a - b|² = |a|² - 2 a·b + |b|². The rows of `norms` serve in turn."""
     for s in range(len(products)):
-        product, norm = products[s], norms[min(s, len(norms) - 1)]
+        product, norm = products[s], norms[s % len(norms)]
         for i in range(len(product)):
             size = own_norms[s] + norm[i]
             square = size - 2 * product[i]
             product[i] = np.sqrt(square * (square > 1e-10 * size))  # duplicates stay tied
+
+
+@kernel(float64[:, ::1], int64[::1], int64[::1])
+def hide(distances: Floats, groups: Ints, hidden: Ints) -> None:
+    """Put one group of the library out of each row's reach."""
+    for s in range(len(distances)):
+        row, group = distances[s], hidden[s]
+        for i in range(len(row)):
+            if groups[i] == group:
+                row[i] = np.inf
 
 
 @kernel(MATRIX, int64[::1], int64[::1], int64)

@@ -9,9 +9,9 @@ import numpy as np
 
 from edge.arrays import Floats
 from edge.conformal import kernels, typicality
-from edge.conformal.folds import FoldedModel
+from edge.conformal.folds import Comparison, FoldedModel
 from edge.conformal.metric import Metric
-from edge.conformal.model import Prediction, Samples
+from edge.conformal.model import Samples
 
 
 class LearnedModel(FoldedModel):
@@ -28,35 +28,29 @@ class LearnedModel(FoldedModel):
 
         # A library sample had to do without its own specimen, so a new one does without one too.
         firsts = self._specimens[np.unique(self._fold, return_index=True)[1]]
-        self._hidden = (self._specimens == firsts[:, None]) & np.isfinite(self._to_own)
+        self._hidden = np.nonzero((self._specimens == firsts[:, None]) & np.isfinite(self._to_own))
         # Against the class that fits best, so that a wrong label loosens nothing.
         self._spacing = typicality.spacings(self._to_own)
         facts = self._to_best, self._spacing[self._best_rows].mean(axis=1), self._remoteness
         self._strangeness = typicality.Strangeness(*facts)
         self._yardstick = typicality.Yardstick(self._strangeness(*facts), self._weights)
 
-    def predict(self, x: Floats) -> Prediction:
-        scores, distances = self.by_metric(x)
-        own = distances[self._fold, np.arange(len(self._fold))]
-        as_same, as_other = kernels.joined_scores(self._near, own)
-        joined = np.where(self._members, as_same[:, None], as_other[:, None])
-        stranger, strangeness = joined >= scores[self._fold], self._by_each_class(x, distances)
-        return self._prediction(
-            stranger, self.peers, scores, distances, self._yardstick, strangeness
-        )
-
-    def _by_each_class(self, x: Floats, distances: Floats) -> Floats:
-        mean, rows = self._nearest_by_class(np.where(self._hidden, np.inf, distances))
-        row = self._standard(x)
-        remoteness = np.array([[metric.remoteness(row)] for metric in self._metrics])
-        by_fold = self._strangeness(mean, self._spacing[rows].mean(axis=2), remoteness)
-        return np.asarray(by_fold.mean(axis=0))
+    def _compare(self, rows: Floats, distances: Floats) -> Comparison:
+        as_same, as_other = kernels.joined_scores(self._near, self._fold, distances)
+        folds, hidden = self._hidden
+        distances[:, folds, hidden] = np.inf
+        mean, nearest = self._nearest_by_class(distances.reshape(-1, distances.shape[2]))
+        spacing = self._spacing[nearest].sum(axis=2) / typicality.NEIGHBOURS
+        remoteness = np.stack([metric.remoteness(rows) for metric in self._metrics], axis=1)
+        by_fold = self._strangeness(mean, spacing, remoteness.reshape(-1, 1))
+        strangeness = by_fold.reshape(*remoteness.shape, -1).sum(axis=1) / len(self._metrics)
+        return Comparison(as_same, as_other, strangeness)
 
     def _fit(self, fold: int) -> Metric:
         held = self._fold == fold
         metric = self._metric(self._sorted(~held))
-        weighed, self._norms[fold] = self._weighed(metric)
-        for rows, distances in self._as_new(held, weighed, self._norms[fold], self._specimens):
+        self._norms[fold] = self._norms_by(metric)
+        for rows, distances in self._as_new(held, metric, self._norms[fold], self._specimens):
             near, self.scores[rows] = self._neighbours(distances)
             each, own = np.arange(len(rows)), self._codes[rows]
             self._near[rows] = near[each, own]

@@ -9,6 +9,8 @@ _NEIGHBOURS, _LOCAL_SHARE = 3, 0.8
 _RIDGE = 0.005  # for each feature, over the number of specimens
 _REST = 0.35  # the weight of directions in which the class means do not differ
 _MOST_ROWS = 2000  # more would cost time and change little
+_ROUNDING = 1e-13  # keeps a scatter positive even where it dwarfs the ridge
+_SMALL = 24
 
 
 class Metric:
@@ -40,32 +42,45 @@ class Metric:
         scatter = z.T @ pull
         if between is not None:
             scatter += between / np.outer(self._scale, self._scale)
-        scatter.flat[:: len(scatter) + 1] += ridge
-        whiten = np.linalg.inv(scatter)
+        whiten = _whitening(scatter, ridge)
 
-        apart = means[1:] - means[0]
-        towards = apart @ whiten
-        parting = (
-            towards.T @ np.linalg.pinv(towards @ apart.T, rcond=1e-10, hermitian=True) @ towards
-        )
-        self._core = _REST**2 * whiten + (1 - _REST**2) * parting
+        # Whitened, the directions in which the class means differ keep their whole weight.
+        _, lengths, directions = np.linalg.svd((means[1:] - means[0]) @ whiten.T, False)
+        parting = directions[lengths > 1e-5 * lengths.max(initial=0)] @ whiten
+        self._core = _REST**2 * (whiten.T @ whiten) + (1 - _REST**2) * (parting.T @ parting)
         self._ridge = ridge
-        self._whole = np.linalg.inv(z.T @ z / len(z) + ridge * np.eye(len(scatter)))
+        self._whole = _whitening(z.T @ z / len(z), ridge)
 
     def weigh(self, rows: Floats) -> Floats:
-        return self._times(rows, self._core, _REST**2 / self._ridge)
+        z = rows / self._scale
+        if self._basis is None:
+            return np.asarray(z @ self._core / self._scale)
+        inside, beyond = z @ self._basis, _REST**2 / self._ridge
+        weighed = (inside @ self._core - beyond * inside) @ self._basis.T + beyond * z
+        return np.asarray(weighed / self._scale)
 
     def remoteness(self, rows: Floats) -> Floats:
         """The Mahalanobis distance from the whole library, whatever its labels."""
-        steps = rows - self._centre
-        squares = (self._times(steps, self._whole, 1 / self._ridge) * steps).sum(axis=-1)
-        return np.asarray(np.sqrt(np.abs(squares)))
+        z, beyond = (rows - self._centre) / self._scale, 0.0
+        if self._basis is not None:
+            inside = z @ self._basis
+            z, beyond = inside, (np.vecdot(z, z) - np.vecdot(inside, inside)) / self._ridge
+        white = z @ self._whole.T
+        return np.asarray(np.sqrt(np.abs(np.vecdot(white, white) + beyond)))
 
-    def _times(self, rows: Floats, core: Floats, beyond: float) -> Floats:
-        """`beyond` is the weight of the directions outside the samples' span."""
-        z = rows / self._scale
-        if self._basis is None:
-            return np.asarray(z @ core / self._scale)
-        inside = z @ self._basis
-        weighed = (inside @ core - beyond * inside) @ self._basis.T + beyond * z
-        return np.asarray(weighed / self._scale)
+
+def _whitening(scatter: Floats, ridge: float) -> Floats:
+    """W such that W.T @ W is the inverse of the scatter, once it has the ridge."""
+    scatter.flat[:: len(scatter) + 1] += ridge + _ROUNDING * scatter.diagonal()
+    return _lower_inverse(np.asarray(np.linalg.cholesky(scatter)))
+
+
+def _lower_inverse(lower: Floats) -> Floats:
+    """By halves, as NumPy's own inverse makes no use of the zeros."""
+    if len(lower) <= _SMALL:
+        return np.asarray(np.linalg.inv(lower))
+    half, inverse = len(lower) // 2, np.zeros_like(lower)
+    inverse[:half, :half] = first = _lower_inverse(lower[:half, :half])
+    inverse[half:, half:] = second = _lower_inverse(lower[half:, half:])
+    inverse[half:, :half] = -second @ lower[half:, :half] @ first
+    return inverse

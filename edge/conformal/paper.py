@@ -46,6 +46,9 @@ class PaperModel:
             size,
         )
 
+    def predict_many(self, X: Floats) -> Iterator[Prediction]:
+        return map(self.predict, X)
+
     def leave_one_out(self) -> Iterator[Prediction]:
         """A short cut for a new model with no class of one: every fold has the same range."""
         classes, codes, nearest = self._knn.classes_.tolist(), self._knn.codes, self._knn.nearest

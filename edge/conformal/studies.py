@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,8 @@ from edge.records import Method, Verdict, Watch
 FIRST_PER_CLASS = 5
 # Learning a distance anew for each of thousands of samples would take hours and change nothing.
 MOST_REFITS, LARGE_FOLDS, _GROWTH = 500, 20, 0.02
+# A fit compares every pair of samples, and a trial holds a p-value for every class.
+_MOST_PAIRS, _MOST_P_VALUES = 2 * 10**9, 2 * 10**6
 
 
 class Trial(Struct, frozen=True):
@@ -44,13 +47,23 @@ class Trial(Struct, frozen=True):
 
 
 def held_out(samples: Samples, method: Method) -> list[list[int]]:
-    """The groups of rows that are left out together."""
+    """The groups of rows that are left out together. Of very many, only some are tried.
+
+    Those still face all the rest of the library.
+    """
     groups = samples.separable().by_specimen()
     if len(groups) < 2:
         raise EnoseError(f"an evaluation needs at least 2 specimens, but there are {len(groups)}")
-    if method.traits.incremental or len(groups) <= MOST_REFITS:
+    n, dealt = len(samples), folds(samples, LARGE_FOLDS)
+    refits = _MOST_PAIRS // n**2
+    if not method.traits.incremental and len(groups) <= min(refits, MOST_REFITS):
         return groups
-    return folds(samples, LARGE_FOLDS)
+    listed = len(dealt) * _MOST_P_VALUES // (n * len(set(samples.labels)))
+    dealt = dealt[: max(1, min(refits, listed))]
+    if not method.traits.incremental:
+        return dealt
+    tried = set(chain(*dealt))
+    return [rows for rows in groups if rows[0] in tried]
 
 
 def folds(samples: Samples, count: int) -> list[list[int]]:
@@ -62,16 +75,22 @@ def folds(samples: Samples, count: int) -> list[list[int]]:
 
 
 def describe(samples: Samples, groups: Sequence[Sequence[int]]) -> str:
-    if len(groups) < (specimens := len(samples.separable().by_specimen())):
-        return f"{len(groups)} folds of specimens"
-    return "leave-one-specimen-out" if specimens < len(samples) else "leave-one-out"
+    specimens, tried = samples.separable().specimens, sum(map(len, groups))
+    if len(groups) < len({specimens[row] for row in chain(*groups)}):
+        name = f"{len(groups)} folds of specimens" if len(groups) > 1 else "one fold of specimens"
+    else:
+        name = "leave-one-specimen-out" if len(groups) < tried else "leave-one-out"
+    if tried < len(samples):
+        name += f", trying {tried:,} of the {len(samples):,} samples"
+    return name
 
 
 def caveats(samples: Samples) -> list[str]:
+    sizes = Counter(samples.labels)
     return [
         f"{label} has one specimen, so its repeats vouch for each other and flatter it"
         for label, count in sorted(samples.specimen_counts().items())
-        if count == 1 and samples.labels.count(label) > 1
+        if count == 1 and sizes[label] > 1
     ]
 
 
@@ -83,9 +102,12 @@ def leave_one_out(
 
     def without(rows: list[int]) -> list[Trial]:
         rest = samples.take(np.delete(np.arange(len(samples)), rows))
-        models = {period: fit(rest, method, period) for period in set(map(samples.period, rows))}
-        predictions = ((n, models[samples.period(n)].predict(samples.features[n])) for n in rows)
-        return [_trial(samples, *pair, method, level) for pair in predictions]
+        trials: dict[int, Trial] = {}
+        for period in set(map(samples.period, rows)):
+            own = [row for row in rows if samples.period(row) == period]
+            found = tried_on(rest, samples.take(own), method, period)
+            trials.update(zip(own, found, strict=True))
+        return [trials[row] for row in rows]
 
     if method.traits.incremental:
         yield from (
@@ -97,10 +119,11 @@ def leave_one_out(
             yield from trials
 
 
-def tried_on(library: Samples, tried: Samples, method: Method) -> list[Trial]:
-    """Samples from a sensor period that the library lacks."""
-    model = fit(library, method)
-    predictions = enumerate(map(model.predict, tried.features))
+def tried_on(
+    library: Samples, tried: Samples, method: Method, period: str | None = None
+) -> list[Trial]:
+    """Samples from that sensor period or, with none, from one that the library lacks."""
+    predictions = enumerate(fit(library, method, period).predict_many(tried.features))  # type: ignore[attr-defined]
     return [_trial(tried, *pair, method, method.significance) for pair in predictions]
 
 
@@ -108,9 +131,10 @@ def _by_paper(
     samples: Samples, method: Method, groups: list[list[int]]
 ) -> Iterator[tuple[int, Prediction]]:
     order = [row for rows in groups for row in rows]
-    model = PaperModel(samples.take(order), method.neighbours)
-    if len(groups) == len(samples) and min(Counter(samples.labels).values()) > 1:
-        yield from zip(order, model.leave_one_out(), strict=True)
+    untried = np.delete(np.arange(len(samples)), order).tolist()
+    model = PaperModel(samples.take(order + untried), method.neighbours)
+    if len(groups) == len(order) and min(Counter(samples.labels).values()) > 1:
+        yield from zip(order, model.leave_one_out(), strict=False)
         return
     for rows in groups:
         for _ in rows:
@@ -193,7 +217,7 @@ def outcomes(trials: Sequence[Trial], significance: float) -> tuple[list[bool], 
 
 def has_choice(trials: Sequence[Trial]) -> bool:
     """Among one class, every forced label is right, and accuracy means nothing."""
-    return any(set(trial.p_values) != {trial.truth} for trial in trials)
+    return any(trial.p_values.keys() != {trial.truth} for trial in trials)
 
 
 def summarise(trials: Sequence[Trial], significance: float) -> dict[str, Any]:

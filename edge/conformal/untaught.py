@@ -29,8 +29,8 @@ def study(
     for first in range(min(len(taken), _MOST_FITS)):
         out = sorted(taken)[first::_MOST_FITS]
         model = fit(samples.take(np.flatnonzero(~np.isin(samples.labels, out))), method, period)
-        for row in np.flatnonzero(np.isin(tried.labels, out)).tolist():
-            prediction = model.predict(tried.features[row])
+        rows = np.flatnonzero(np.isin(tried.labels, out)).tolist()
+        for row, prediction in zip(rows, model.predict_many(tried.features[rows]), strict=True):  # type: ignore[attr-defined]
             if judge(prediction, method, method.significance)[0] is Verdict.IDENTIFIED:
                 taken[tried.labels[row]][prediction.forced] += 1
     return {
