@@ -10,14 +10,15 @@ from edge.atomic import replacing
 from edge.conformal.studies import Trial, outcomes
 from edge.errors import EnoseError
 from edge.records import Setup
+from edge.reports import drawing
+from edge.science import extra
 from edge.traces import Trace, checks
 from edge.traces.onset import onset_s
 
-try:
+with extra("plot", "plots"):
     from matplotlib import rc_context
+    from matplotlib.collections import LineCollection, PolyCollection
     from matplotlib.figure import Figure
-except ImportError as error:
-    raise EnoseError('plots need an extra: pip install ".[plot]"') from error
 
 LEVELS = (0.2, 0.15, 0.1)
 _plain_text = rc_context({"text.parse_math": False})  # a label with a $ in it is not a formula
@@ -108,11 +109,34 @@ def confusion(path: Path, counts: Mapping[str, Mapping[str, int]]) -> None:
     _save(figure, path)
 
 
+@_plain_text
+def paint(path: Path, drawn: drawing.Figure) -> None:
+    """A finished drawing, in a format other than SVG. Its unit becomes a point."""
+    figure = Figure(figsize=(drawing.WIDTH / 72, drawn.height / 72), dpi=200)
+    axes = figure.add_axes((0, 0, 1, 1), xlim=(0, drawing.WIDTH), ylim=(drawn.height, 0))
+    axes.set_axis_off()
+    for shape in drawn.shapes:
+        style: dict[str, Any] = {"color": shape.colour, "alpha": shape.opacity, "zorder": 1}
+        if shape.filled:
+            axes.add_collection(PolyCollection(shape.outlines, lw=0, **style))
+        else:
+            dashes = "--" if shape.dashed else "-"
+            axes.add_collection(LineCollection(shape.outlines, lw=shape.width, ls=dashes, **style))
+    for text in drawn.texts:
+        side = {"start": "left", "middle": "center", "end": "right"}[text.anchor]
+        style = {"rotation": 90 * text.upright, "rotation_mode": "anchor", "color": text.colour}
+        axes.text(text.x, text.y, text.words, ha=side, size=0.92 * text.size, **style)
+    _save(figure, path)
+
+
 def _figure(title: str, x: str, y: str) -> tuple[Figure, Any]:
     figure = Figure(figsize=(8, 5), dpi=120, layout="constrained")
     return figure, figure.add_subplot(title=title, xlabel=x, ylabel=y)
 
 
 def _save(figure: Figure, path: Path) -> None:
+    kind = path.suffix[1:].lower() or "png"
+    if kind not in figure.canvas.get_supported_filetypes():
+        raise EnoseError(f"cannot draw {path.name}: end its name in .png, .pdf or .svg")
     with replacing(path) as partial:
-        figure.savefig(partial, format=path.suffix[1:].lower() or "png")
+        figure.savefig(partial, format=kind)
