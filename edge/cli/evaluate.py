@@ -26,8 +26,9 @@ from edge.cli.output import emit, json_option, progress, show_transfer, table, t
 @click.option("--ignore-specimens", is_flag=True, help="Treat each sample as its own specimen.")
 @click.option("--samples", "each", is_flag=True, help="List every prediction (Table 3).")
 @click.option("--compare", is_flag=True, help="Also k = 1 and 3, as --method paper always does.")
+@click.option("--sensors", is_flag=True, help="Also find the smallest array that does as well.")
 @click.option("--plots", type=click.Path(file_okay=False, path_type=Path), metavar="FOLDER",
-              help="Draw Figures 3 to 6 and the confusion matrix.")  # fmt: skip
+              help="Draw curves, radar, PCA, LDA, confusion and Figures 3 to 6.")  # fmt: skip
 @click.option("--trace", type=FILE, help="The recording for Figure 3, if not the library's first.")
 @json_option
 def evaluate(
@@ -73,6 +74,8 @@ def evaluate(
         draw.online(
             plots, evaluation.trials if study["online"] else evaluation.online(chosen.method)
         )
+        for name, figure in evaluation.figures().items():
+            figure.save(plots / f"{name}.png")
         tell(f"the plots are in {plots}")
 
 
@@ -91,6 +94,8 @@ def _print(report: dict[str, Any]) -> None:
     click.echo("\n".join([verdicts, *report["notes"]]))
     if report["accuracy"] is not None:
         _print_tables(report)
+    if "sensors" in report:
+        _print_sensors(report["sensors"])
 
 
 def _digits(value: float | None) -> str:
@@ -139,6 +144,29 @@ def _print_tables(report: dict[str, Any]) -> None:
             click.echo(f"{enough:g} s is enough: set {settings}, which leaves room for a late hand")
         else:
             click.echo("a shorter recording would give worse answers")
+
+
+def _print_sensors(study: dict[str, Any]) -> None:
+    rows, smallest = study["by_count"][::-1], study["smallest"]
+    dropped = [
+        row | {"dropped": " ".join(s for s in larger["sensors"] if s not in row["sensors"])}
+        for larger, row in zip([rows[0], *rows], rows, strict=False)
+    ]
+    click.echo(f"\nsensors dropped in turn, on {study['n']} samples in {study['folds']} folds")
+    formats = {"sensors": "{count}", "correct": "{accuracy:.1%}"}
+    _columns(formats | {"set size (E)": "{mean_set_size:.2f}", "dropped": "{dropped}"}, dropped)
+    if smallest["sensors"] == rows[0]["sensors"]:
+        click.echo("no smaller array does as well")
+        return
+    counts = sorted(smallest["count_by_fold"])
+    click.echo(
+        f"the smallest array that seems to do as well: {' '.join(smallest['sensors'])}\n"
+        f"chosen in that way without the samples that tested it, an array had {counts[0]} to "
+        f"{counts[-1]} sensors and got {smallest['accuracy']:.1%} correct, against "
+        f"{rows[0]['accuracy']:.1%} with all"
+    )
+    if not smallest["as_good"]:
+        click.echo("so a smaller array costs something: keep a few more, or teach more specimens")
 
 
 def _columns(formats: dict[str, str], rows: list[dict[str, Any]]) -> None:

@@ -5,11 +5,12 @@ import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from msgspec.structs import replace
 
-from edge.conformal import studies, timing, transfer, untaught
+from edge.conformal import sensors, studies, timing, transfer, untaught
 from edge.conformal.advice import survey
 from edge.conformal.classifier import Classifier
 from edge.conformal.model import Samples
@@ -18,8 +19,10 @@ from edge.errors import EnoseError
 from edge.features import time_of
 from edge.library import Library
 from edge.library.cache import samples_of
+from edge.library.pictures import pictures
 from edge.records import Method, unit_of
-from edge.reports import charts
+from edge.reports import figures, study_figures
+from edge.reports.drawing import Figure
 
 _LEVELS = (0.2, 0.15, 0.1)
 _WINDOWS_S = (15, 30, 45, 60, 90, 120, 180, 300, 600)
@@ -34,6 +37,7 @@ class Study:
     label_every: int = 1
     ignore_specimens: bool = False
     compare: bool = False
+    sensors: bool = False
     threads: int = min(4, os.cpu_count() or 1)
 
 
@@ -61,7 +65,22 @@ class Validation:
                 "the library is empty: give a table, or `enose teach` or `enose import`"
             )
         self.samples = self._regrouped(data)
-        self.trials = self._run(method)
+
+    @cached_property
+    def trials(self) -> list[Trial]:
+        return self._run(self._method)
+
+    @cached_property
+    def sensors(self) -> dict[str, Any]:
+        """Accuracy as sensors are dropped, and the smallest array that does as well."""
+        return sensors.study(self.samples, self._method, self._study.threads)
+
+    def figures(self) -> dict[str, Figure]:
+        """By name. Each is there if the samples allow it."""
+        drawn = pictures(self.samples, self._data if isinstance(self._data, Library) else None)
+        if self._study.sensors:
+            drawn["sensors"] = study_figures.sensors(self.sensors)
+        return drawn
 
     def summary(self) -> dict[str, Any]:
         method, trials = self._method, self.trials
@@ -82,19 +101,21 @@ class Validation:
 
     def survey(self) -> dict[str, Any]:
         """The summary, with what the page and the report add."""
-        advice, plane = survey(self.samples)
+        summary, (advice, plane) = self.summary(), survey(self.samples)
         levels = sorted({0.05, 0.1, 0.2, self._method.significance})
-        return self.summary() | {
+        return summary | {
             "library": Classifier(self.samples, self._method).fingerprint,
             "specimens": self.samples.specimen_counts(),
             "levels": [studies.summarise(self.trials, level) for level in levels],
             "advice": advice,
-            "map": charts.scatter(plane, self.samples.labels),
+            "figures": {"map": figures.learned_map(self.samples, plane), **self.figures()},
         }
 
     def report(self) -> dict[str, Any]:
         """The summary, with other values of k, and accuracy against time or the drift alarm."""
-        method, report = self._method, self.summary()
+        # This comes first, as it may refuse the samples.
+        report: dict[str, Any] = {"sensors": self.sensors} if self._study.sensors else {}
+        method, report = self._method, self.summary() | report
         ks = {method.neighbours, *((1, 3) if self._study.compare else method.traits.reported_ks)}
         report["by_k"] = []
         for k in sorted(ks):
