@@ -1,10 +1,14 @@
-"""The way to the `science` extra, which a unit goes without."""
+"""What the faces for Python share, and the way to the extras that a unit goes without."""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, Self, SupportsIndex, TypeVar, overload
 
+import msgspec
+import numpy as np
+
 from edge.errors import EnoseError
+from edge.records.setup import Method, MethodError
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -24,6 +28,15 @@ def extra(name: str, needed_by: str) -> Iterator[None]:
     except ImportError as error:
         remedy = f'in enose\'s folder, run pip install ".[{name}]"'
         raise MissingExtra(f"{needed_by} need the {name} extra: {remedy} ({error})") from error
+
+
+def method_of(**settings: Any) -> Method:
+    """Checked as enose.toml is. A grid of parameters may hold NumPy's numbers."""
+    plain = {key: np.asarray(value).tolist() for key, value in settings.items()}
+    try:
+        return msgspec.convert(plain, Method)
+    except msgspec.ValidationError as error:
+        raise MethodError(f"a setting of the method is not valid: {error}") from error
 
 
 def frame(*data: Any, **options: Any) -> "DataFrame":
