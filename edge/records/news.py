@@ -20,7 +20,7 @@ Action = Literal[
     "rename", "sensors", "configure", "rearm", "recalibrate", "use", "delete",
     "size", "limits", "release",
 ]  # fmt: skip
-Detail = Literal["kind", "sample", "lot", "operator", "expected", "library"]
+Detail = Literal["kind", "sample", "lot", "operator", "expected", "library", "amount"]
 
 
 class Phase(StrEnum):
@@ -58,6 +58,7 @@ class Command(Struct, frozen=True, kw_only=True):
     to: Label | None = None  # a class's new name
     specimen: Label | None = None
     amount: Amount | None = None
+    amount_unit: Label | None = None  # of the amount or the limits, if it was given
     limits: tuple[Amount | None, Amount | None] | None = None  # of a lot: least and most
     result: Name | None = None
     results: tuple[Name, ...] = ()
