@@ -7,13 +7,15 @@ from typing import NamedTuple
 import numpy as np
 
 from edge.arrays import Bools, Floats, Ints
-from edge.conformal import kernels, typicality
+from edge.conformal import neighbours, typicality
 from edge.conformal.metric import Metric
 from edge.conformal.model import Prediction, Samples
+from edge.conformal.neighbours import ClassIndex, Nearest
 
 # More folds give smaller sets. A small library gains most from them, and can afford them.
 _FEWEST_FOLDS, MOST_FOLDS, _SAMPLES_TIMES_FOLDS = 5, 20, 2000
-_BLOCK = 128  # rows of distances at a time, so that memory stays linear
+# At a time, so that memory stays linear: rows of distances, and library samples times labels.
+_BLOCK, _MOST_VOTES = 128, 4_000_000
 
 
 class Comparison(NamedTuple):
@@ -39,7 +41,8 @@ class FoldedModel:
         self._specimens = numbered(samples.separable().specimens)
         self._weights = 1 / np.bincount(self._specimens)[self._specimens]
         self._by_class = np.argsort(self._codes, kind="stable")
-        n = len(samples)
+        self._class_starts = np.flatnonzero(np.diff(self._codes[self._by_class], prepend=-1))
+        self._index, n = ClassIndex(self._codes), len(samples)
         self._members = np.arange(n), self._codes  # picks each sample's own label's score
         self.scores, self.nearest = np.empty((n, len(self.classes))), np.empty(n)
         self.peers = np.ones(n, dtype=bool)  # those that a new sample should be like
@@ -58,17 +61,14 @@ class FoldedModel:
         return self._predict(x[None])[0]
 
     def predict_many(self, X: Floats) -> Iterator[Prediction]:
-        if type(self).predict is not FoldedModel.predict:
-            yield from map(self.predict, X)
-            return
-        step = _BLOCK // len(self._metrics)
+        step = max(1, min(_BLOCK // len(self._metrics), _MOST_VOTES // self.scores.size))
         for start in range(0, len(X), step):
             yield from self._predict(X[start : start + step])
 
     def by_metric(self, x: Floats) -> tuple[Floats, Floats]:
         """By each metric: the sample's score under each label, and its distances."""
-        scores, distances = self._measure(self._standard(x[None]))
-        return scores[0], distances[0]
+        scores, squares = self._measure(self._standard(x[None]))
+        return scores[0], neighbours.root(squares[0])
 
     def library_p_values(self) -> Floats:
         """(samples, classes): how each library sample would fare if it were new."""
@@ -107,52 +107,49 @@ class FoldedModel:
         blocks = np.array_split(self._rows, 1 + len(self._rows) // (8 * _BLOCK))
         return np.concatenate([np.vecdot(metric.weigh(rows), rows) for rows in blocks])
 
-    def _weighed(self, metric: Metric) -> tuple[Metric, Floats]:
-        return metric, self._norms_by(metric)
-
     def _as_new(
         self, held: Bools, metric: Metric, norms: Floats, groups: Ints
     ) -> Iterator[tuple[Ints, Floats]]:
-        """Rows, and their distances to all but their own group: a new sample has no repeats.
+        """Rows, and their squared distances to all but their own group.
 
-        Each block of distances takes the place of the last.
+        A new sample has no repeats in the library either. Each block takes the place of the last.
         """
         chosen = np.flatnonzero(held)
         block = np.empty((min(len(chosen), _BLOCK), len(held)))
         for start in range(0, len(chosen), _BLOCK):
             rows = chosen[start : start + _BLOCK]
-            distances = block[: len(rows)]
-            np.matmul(metric.weigh(self._rows[rows]), self._rows.T, out=distances)
-            kernels.to_distances(distances, norms[None], norms[rows])
-            kernels.hide(distances, groups, groups[rows])
-            yield rows, distances
+            squares = block[: len(rows)]
+            np.matmul(-2 * metric.weigh(self._rows[rows]), self._rows.T, out=squares)
+            neighbours.to_squares(squares, norms, norms[rows])
+            squares[groups[rows, None] == groups] = np.inf
+            yield rows, squares
 
     def _measure(self, rows: Floats) -> tuple[Floats, Floats]:
-        """By new sample and by metric: the scores under each label, and the distances."""
+        """By new sample and by metric: the scores under each label, and squared distances."""
         weighed = np.stack([metric.weigh(rows) for metric in self._metrics], axis=1)
-        distances = weighed.reshape(-1, rows.shape[1]) @ self._rows.T
-        kernels.to_distances(distances, self._norms, np.vecdot(weighed, rows[:, None]).ravel())
-        shape = len(rows), len(self._metrics), -1
-        return self._neighbours(distances)[1].reshape(shape), distances.reshape(shape)
+        squares = -2 * weighed.reshape(-1, rows.shape[1]) @ self._rows.T
+        shape, own_norms = (len(rows), len(self._metrics), -1), np.vecdot(weighed, rows[:, None])
+        neighbours.to_squares(squares.reshape(shape), self._norms, own_norms)
+        return self._neighbours(squares)[1].reshape(shape), squares.reshape(shape)
 
-    def _neighbours(self, distances: Floats) -> tuple[Floats, Floats]:
-        return kernels.neighbours(distances, self._codes, len(self.classes), self._k)
+    def _neighbours(self, squares: Floats) -> tuple[Nearest, Floats]:
+        """And the score under each label."""
+        nearest = self._index.nearest(squares, max(self._k, typicality.NEIGHBOURS))
+        return nearest, neighbours.scores(*nearest.sides(self._k))
 
-    def _nearest_by_class(self, distances: Floats) -> tuple[Floats, Ints]:
-        return kernels.nearest_by_class(
-            distances, self._codes, len(self.classes), typicality.NEIGHBOURS
-        )
+    def _nearest_by_class(self, squares: Floats) -> tuple[Floats, Ints]:
+        return self._index.nearest(squares, typicality.NEIGHBOURS).means(typicality.NEIGHBOURS)
 
-    def _compare(self, rows: Floats, distances: Floats) -> Comparison:
-        """It may overwrite the distances."""
+    def _compare(self, rows: Floats, squares: Floats) -> Comparison:
+        """It may overwrite the squares."""
         raise NotImplementedError
 
     def _predict(self, X: Floats) -> list[Prediction]:
         rows, metrics = self._standard(X), len(self._metrics)
-        scores, distances = self._measure(rows)
+        scores, squares = self._measure(rows)
         mean_scores = np.minimum(scores, 1e6).sum(axis=1) / metrics
-        mean_distances = distances.sum(axis=1) / metrics
-        comparison = self._compare(rows, distances)
+        distances = neighbours.root(squares).sum(axis=1) / metrics
+        comparison = self._compare(rows, squares)
         p_values = self._p_values(comparison, scores)
         typical_p = self._yardstick.p(comparison.strangeness)
         extended_p = self._yardstick.extended_p(comparison.strangeness)
@@ -163,7 +160,7 @@ class FoldedModel:
                 scores=mean_scores[n].tolist(),
                 novelty_p=1.0,
                 typicality=extended_p[n].tolist(),
-                distances=mean_distances[n],
+                distances=distances[n],
                 codes=self._codes,
                 size=len(self._codes),
                 by_score=self._per_class,
@@ -174,12 +171,21 @@ class FoldedModel:
     def _p_values(self, comparison: Comparison, scores: Floats) -> Floats:
         """Eq. 2, with one vote for each specimen, shared among its repeats."""
         as_same, as_other, _ = comparison
-        if self._per_class:
-            as_other = np.full_like(as_other, -np.inf)  # a sample votes only on its own label
         weights, specimens, votes = self._ballot
-        share = kernels.strangers(as_same, as_other, self._codes, self._fold, weights, scores)
+        under_own = scores[:, self._fold, self._codes]
+        # Under its own label, a library sample votes as one of the same label.
+        by_own, share = weights * (as_same >= under_own), np.zeros(scores[:, 0].shape)
+        if not self._per_class:
+            by_own -= weights * (as_other >= under_own)
+            for fold, rows in enumerate(self._by_fold):
+                share += (as_other[:, None, rows] >= scores[:, fold, :, None]) @ weights[rows]
+        share += np.add.reduceat(by_own[:, self._by_class], self._class_starts, axis=1)
         # Rounded, so that a sum of shares that is exactly at the level does not land above it.
         return np.asarray(((1 + votes * share / specimens) / (1 + votes)).round(12))
+
+    @cached_property
+    def _by_fold(self) -> list[Ints]:
+        return [np.flatnonzero(self._fold == fold) for fold in range(len(self._metrics))]
 
     @cached_property
     def _ballot(self) -> tuple[Floats, Floats, Floats]:
@@ -190,46 +196,6 @@ class FoldedModel:
         specimens, samples = np.bincount(pool, weights), np.bincount(pool, voters)
         votes = np.maximum(specimens, np.minimum(samples, typicality.ENOUGH_SPECIMENS))
         return weights, specimens.astype(float), votes
-
-    def _prediction(
-        self,
-        stranger: Bools,
-        voters: Bools,
-        scores: Floats,
-        distances: Floats,
-        yardstick: typicality.Yardstick,
-        strangeness: Floats,
-    ) -> Prediction:
-        """`stranger` says, for each label, which library samples fit theirs no better."""
-        if self._per_class:
-            p_values = [
-                float(self._p(stranger[:, c], m & voters if (m & voters).any() else m))
-                for c, m in enumerate(self._codes == np.arange(len(self.classes))[:, None])
-            ]
-        else:
-            p_values = self._p(stranger, voters).tolist()
-        ranked = Prediction(
-            classes=self.classes,
-            p_values=p_values,
-            scores=np.minimum(scores, 1e6).mean(axis=0).tolist(),
-            novelty_p=1.0,
-            typicality=yardstick.extended_p(strangeness).tolist(),
-            distances=distances.mean(axis=0),
-            codes=self._codes,
-            size=len(self._codes),
-            by_score=self._per_class,
-        )
-        return ranked.tested(yardstick.p(strangeness))
-
-    def _p(self, stranger: Bools, voters: Bools) -> Floats:
-        """Eq. 2, with one vote for each specimen, shared among its repeats."""
-        weights = self._weights * voters
-        specimens = float(weights.sum())
-        votes = max(specimens, min(int(voters.sum()), typicality.ENOUGH_SPECIMENS))
-        # Rounded, so that a sum of shares that is exactly at the level does not land above it.
-        return np.asarray(
-            np.round((1 + votes * (weights @ stranger) / specimens) / (1 + votes), 12)
-        )
 
 
 def numbered(names: Sequence[str], first: Sequence[str] = ()) -> Ints:

@@ -11,12 +11,13 @@ import numpy as np
 from numba import float64, int64
 
 from edge.arrays import Floats, Ints
-from edge.jit import MATRIX, VECTOR, helper, kernel, vectorised
+from edge.conformal.score import nonconformity
+from edge.jit import VECTOR, helper, kernel, vectorised
 
 SAME, OTHER = 0, 1
 _TILE = 256  # rows that stay in the processor's cache while all later rows visit them
-_CUBE = float64[:, :, ::1]
-_STATE = (float64[:, ::1], int64[::1], _CUBE, float64[::1], float64[::1])
+_nonconformity = helper(nonconformity)
+_STATE = (float64[:, ::1], int64[::1], float64[:, :, ::1], float64[::1], float64[::1])
 
 
 @vectorised
@@ -55,16 +56,10 @@ def _total(near: Floats, i: int, side: int, extra: float) -> tuple[float, int]:
 
 @helper
 def _score(near: Floats, i: int, extra_same: float, extra_other: float) -> float:
-    """Eq. 6, with the edge cases that docs/method.md settles."""
     same, same_count = _total(near, i, SAME, extra_same)
     other, other_count = _total(near, i, OTHER, extra_other)
-    if other_count == 0:
-        return 0.0
-    if same_count == 0:
-        return np.inf
-    if other == 0.0:
-        return 1.0 if same == 0.0 else np.inf
-    return same / other * (other_count / same_count)
+    score: float = _nonconformity(same, same_count, other, other_count)
+    return score
 
 
 @helper
@@ -185,129 +180,3 @@ def predict(
     for label in range(classes):
         count[label] /= n + int(gone < 0)
     return count, score, distance
-
-
-@kernel(MATRIX, int64[::1], int64, int64)
-def neighbours(distances: Floats, y: Ints, classes: int, k: int) -> tuple[Floats, Floats]:
-    """For each row of `distances` to a library: its neighbour lists and eq. 6, under each label."""
-    near, scores = np.empty((len(distances), classes, 2, k)), np.empty((len(distances), classes))
-    for s in range(len(distances)):
-        own = _candidates(distances[s], y, classes, k)
-        for label in range(classes):
-            scores[s, label] = _score(own, label, np.inf, np.inf)
-            for j in range(k):
-                near[s, label, SAME, j] = own[label, SAME, j]
-                near[s, label, OTHER, j] = own[label, OTHER, j]
-    return near, scores
-
-
-@kernel(MATRIX, int64[::1], int64, int64)
-def nearest_by_class(distances: Floats, y: Ints, classes: int, k: int) -> tuple[Floats, Ints]:
-    """For each row of `distances`: the mean distance to each class's k nearest, and their rows.
-
-    In a class with fewer than k, the nearest stands in for the missing ones.
-    """
-    mean = np.zeros((len(distances), classes))
-    rows = np.zeros((len(distances), classes, k), dtype=np.int64)
-    for s in range(len(distances)):
-        near = np.full((classes, k), np.inf)
-        for i in range(len(y)):
-            c, at = y[i], k - 1
-            if distances[s, i] < near[c, at]:
-                while at > 0 and near[c, at - 1] > distances[s, i]:
-                    near[c, at], rows[s, c, at] = near[c, at - 1], rows[s, c, at - 1]
-                    at -= 1
-                near[c, at], rows[s, c, at] = distances[s, i], i
-        for c in range(classes):
-            for j in range(k):
-                found = j if near[c, j] < np.inf else 0
-                mean[s, c] += near[c, found] / k
-                rows[s, c, j] = rows[s, c, found]
-    return mean, rows
-
-
-@kernel(_CUBE, int64[::1], _CUBE)
-def joined_scores(near: Floats, fold: Ints, distances: Floats) -> tuple[Floats, Floats]:
-    """Each library sample's score once a new one joins, with its label and with another.
-
-    `distances` are (new samples, folds, library), and each sample takes its own fold's.
-    """
-    shape = len(distances), len(near)
-    as_same, as_other = np.empty(shape), np.empty(shape)
-    for i in range(len(near)):
-        alone = _score(near, i, np.inf, np.inf)
-        for s in range(len(distances)):
-            d = distances[s, fold[i], i]
-            as_same[s, i] = _score(near, i, d, np.inf) if d < near[i, SAME, -1] else alone
-            as_other[s, i] = _score(near, i, np.inf, d) if d < near[i, OTHER, -1] else alone
-    return as_same, as_other
-
-
-@kernel(MATRIX, MATRIX, int64[::1], int64[::1], VECTOR, _CUBE)
-def strangers(
-    as_same: Floats, as_other: Floats, y: Ints, fold: Ints, weights: Floats, scores: Floats
-) -> Floats:
-    """(new samples, labels): the weight of the library samples that fit their own label no better.
-
-    `scores` are (new samples, folds, labels).
-    """
-    total = np.zeros((len(scores), scores.shape[2]))
-    for s in range(len(scores)):
-        for i in range(len(y)):
-            for label in range(scores.shape[2]):
-                score = as_same[s, i] if label == y[i] else as_other[s, i]
-                total[s, label] += weights[i] * (score >= scores[s, fold[i], label])
-    return total
-
-
-@kernel(float64[:, ::1], MATRIX, VECTOR)
-def to_distances(products: Floats, norms: Floats, own_norms: Floats) -> None:
-    """In place, from |a - b|² = |a|² - 2 a·b + |b|². The rows of `norms` serve in turn."""
-    for s in range(len(products)):
-        product, norm = products[s], norms[s % len(norms)]
-        for i in range(len(product)):
-            size = own_norms[s] + norm[i]
-            square = size - 2 * product[i]
-            product[i] = np.sqrt(square * (square > 1e-10 * size))  # duplicates stay tied
-
-
-@kernel(float64[:, ::1], int64[::1], int64[::1])
-def hide(distances: Floats, groups: Ints, hidden: Ints) -> None:
-    """Put one group of the library out of each row's reach."""
-    for s in range(len(distances)):
-        row, group = distances[s], hidden[s]
-        for i in range(len(row)):
-            if groups[i] == group:
-                row[i] = np.inf
-
-
-@kernel(MATRIX, int64[::1], int64[::1], int64)
-def pull_to_neighbours(X: Floats, y: Ints, specimen: Ints, k: int) -> Floats:
-    """B such that X.T @ B is the scatter between each row and its k nearest of the same label.
-
-    Repeats of a row's own specimen do not count. Rows are sorted by label.
-    """
-    pull, distance = np.zeros_like(X), np.empty(len(X))
-    start = stop = pairs = 0
-    for i in range(len(X)):
-        if i == stop:
-            start = i
-            while stop < len(X) and y[stop] == y[i]:
-                stop += 1
-        _distances(X, start, stop, X[i], distance)
-        for _ in range(k):
-            j, least = -1, np.inf
-            for other in range(start, stop):
-                if distance[other - start] < least and specimen[other] != specimen[i]:
-                    j, least = other, distance[other - start]
-            if j >= 0:
-                distance[j - start] = np.inf
-                pairs += 1
-                for c in range(X.shape[1]):
-                    step = X[i, c] - X[j, c]
-                    pull[i, c] += step
-                    pull[j, c] -= step
-    for i in range(len(X)):
-        for c in range(X.shape[1]):
-            pull[i, c] /= max(1, 2 * pairs)
-    return pull

@@ -3,7 +3,7 @@
 import numpy as np
 
 from edge.arrays import Floats, Ints
-from edge.conformal import kernels
+from edge.conformal.neighbours import nearest_alike
 
 _NEIGHBOURS, _LOCAL_SHARE = 3, 0.8
 _RIDGE = 0.005  # for each feature, over the number of specimens
@@ -21,7 +21,7 @@ class Metric:
     ) -> None:
         """`rows` are sorted by class. `between` is a scatter that should count for little too."""
         step = 1 + (len(rows) - 1) // _MOST_ROWS
-        rows, codes, specimens = rows[::step], codes[::step].copy(), specimens[::step].copy()
+        rows, codes, specimens = rows[::step], codes[::step], specimens[::step]
         self._centre = rows.mean(axis=0)
         z = rows - self._centre
         self._scale = np.sqrt(np.einsum("ij,ij->j", z, z) / len(z))
@@ -37,9 +37,10 @@ class Metric:
         starts = np.flatnonzero(np.diff(codes, prepend=-1))
         sizes = np.diff(starts, append=len(z))
         means = np.add.reduceat(z, starts) / sizes[:, None]
-        pull = _LOCAL_SHARE * kernels.pull_to_neighbours(z, codes, specimens, _NEIGHBOURS)
+        pull = _LOCAL_SHARE * _pull(z, nearest_alike(z, codes, specimens, _NEIGHBOURS))
         pull += (1 - _LOCAL_SHARE) / max(1, len(z) - len(means)) * (z - means.repeat(sizes, axis=0))
         scatter = z.T @ pull
+        scatter = (scatter + scatter.T) / 2
         if between is not None:
             scatter += between / np.outer(self._scale, self._scale)
         whiten = _whitening(scatter, ridge)
@@ -67,6 +68,15 @@ class Metric:
             z, beyond = inside, (np.vecdot(z, z) - np.vecdot(inside, inside)) / self._ridge
         white = z @ self._whole.T
         return np.asarray(np.sqrt(np.abs(np.vecdot(white, white) + beyond)))
+
+
+def _pull(rows: Floats, nearest: Ints) -> Floats:
+    """B such that rows.T @ B, made symmetric, is the scatter between rows and their nearest."""
+    pull = rows * ((len(nearest) + np.bincount(nearest.ravel(), minlength=len(rows))) / 2)[:, None]
+    for others in nearest:
+        pull -= rows[others]
+    pull /= max(1, int(np.count_nonzero(nearest != np.arange(len(rows)))))
+    return pull
 
 
 def _whitening(scatter: Floats, ridge: float) -> Floats:

@@ -11,9 +11,9 @@ import numpy as np
 
 from edge.arrays import Bools, Floats, Ints
 from edge.conformal import periods
-from edge.conformal.folds import MOST_FOLDS, FoldedModel, numbered
+from edge.conformal.folds import MOST_FOLDS, Comparison, FoldedModel, numbered
 from edge.conformal.metric import Metric
-from edge.conformal.model import Prediction, Samples
+from edge.conformal.model import Samples
 from edge.conformal.typicality import ENOUGH_SPECIMENS, Yardstick
 from edge.records import atypical
 
@@ -36,7 +36,7 @@ class MixedModel(FoldedModel):
         own, n = self._own, len(samples)
         self._between = self._scatter(self._by_class)
         self._metrics = [self._widened(self._by_class, self._between)]
-        self._norms = self._weighed(self._metrics[0])[1][None]
+        self._norms = self._norms_by(self._metrics[0])[None]
 
         self._strangeness, self._as_untaught = np.empty((2, n))
         folds = self._deal(own) if own.any() else self._sides % MOST_FOLDS
@@ -56,12 +56,8 @@ class MixedModel(FoldedModel):
             self._ranked *= min(stretch, _MOST_SCORE_STRETCH) if self._is_lone else stretch
         self._yardstick = self._yardstick_from(own)
 
-    def predict(self, x: Floats) -> Prediction:
-        scores, distances = self.by_metric(x)
-        stranger, strangeness = self._ranked[:, None] >= scores, self._contrast(distances)[0]
-        return self._prediction(
-            stranger, self._voters, scores, distances, self._yardstick, strangeness
-        )
+    def _compare(self, rows: Floats, squares: Floats) -> Comparison:
+        return Comparison(self._ranked[None], self._ranked[None], self._contrast(squares[:, 0]))
 
     def unfit(self, novelty: float) -> str:
         """Try each of the period's samples, by a distance and a yardstick that never saw it."""
@@ -91,10 +87,10 @@ class MixedModel(FoldedModel):
     def _agreement(self) -> float:
         """By the other periods alone, as two runs of a wrong bottle vouch for each other."""
         held = self._own & np.isin(self._codes, self._codes[~self._own])
-        weighed = self._weighed(self._metric(self._sorted(~self._own)))
+        metric = self._metric(self._sorted(~self._own))
         agrees = [
-            self._contrast(distances).argmin(axis=1) == self._codes[rows]
-            for rows, distances in self._as_new(held, *weighed, self._sides)
+            self._contrast(squares).argmin(axis=1) == self._codes[rows]
+            for rows, squares in self._as_new(held, metric, self._norms_by(metric), self._sides)
         ]
         return float(np.concatenate(agrees).mean()) if agrees else 1.0
 
@@ -117,15 +113,16 @@ class MixedModel(FoldedModel):
     def _score(self, held: Bools, groups: Ints) -> None:
         seen = self._sorted(~held)
         metric = self._widened(seen, self._scatter(seen))
-        for rows, distances in self._as_new(held, *self._weighed(metric), groups):
-            self.scores[rows], self.nearest[rows] = self._neighbours(distances)[1], distances.min(1)
-            self._strangeness[rows] = self._contrast(distances).min(axis=1)
-            distances[self._codes[rows, None] == self._codes] = np.inf
-            self._as_untaught[rows] = self._contrast(distances).min(axis=1)
+        for rows, squares in self._as_new(held, metric, self._norms_by(metric), groups):
+            found, self.scores[rows] = self._neighbours(squares)
+            self.nearest[rows] = found.distances.min(axis=(1, 2))
+            self._strangeness[rows] = self._contrast(squares).min(axis=1)
+            squares[self._codes[rows, None] == self._codes] = np.inf
+            self._as_untaught[rows] = self._contrast(squares).min(axis=1)
 
-    def _contrast(self, distances: Floats) -> Floats:
+    def _contrast(self, squares: Floats) -> Floats:
         """By class, as a logarithm: the distance to it, times that over the nearest rival's."""
-        logs = np.log(self._nearest_by_class(distances)[0].clip(_TINY, _HUGE))
+        logs = np.log(self._nearest_by_class(squares)[0].clip(_TINY, _HUGE))
         if len(self.classes) < 2:
             return np.asarray(logs)
         first, second = np.partition(logs, 1, axis=1)[:, :2].T[:, :, None]

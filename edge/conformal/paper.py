@@ -1,14 +1,19 @@
 """The method as published, with a novelty test beside it."""
 
 from collections.abc import Iterator
+from importlib import import_module
 
 import numpy as np
 
 from edge.arrays import Floats, Ints
-from edge.conformal import kernels
-from edge.conformal.knn import ConformalKNN
 from edge.conformal.model import Prediction, Samples
 from edge.conformal.typicality import Yardstick
+
+
+def load_kernels() -> None:
+    """Now, so that no measurement waits for the compiler."""
+    import_module("edge.conformal.kernels")
+    import_module("edge.feature_kernels")
 
 
 class PaperModel:
@@ -19,6 +24,8 @@ class PaperModel:
     """
 
     def __init__(self, samples: Samples, k: int) -> None:
+        from edge.conformal.knn import ConformalKNN  # only this method needs Numba
+
         self._rows, self._labels = samples.features, list(samples.labels)
         self._knn = ConformalKNN(k)
         self._library_range = _range(self._rows)
@@ -73,10 +80,11 @@ class PaperModel:
         self._knn.forget(index)
 
     def _typicality(self, distances: Floats, codes: Ints) -> list[float]:
-        to_class = kernels.nearest_by_class(distances[None], codes, len(self._knn.classes_), 1)[0]
+        to_class = np.full(len(self._knn.classes_), np.inf)
+        np.minimum.at(to_class, codes, distances)
         nearest = np.minimum(self._knn.nearest, 1e100)  # a lone sample has no neighbour
         yardstick = Yardstick(np.log(nearest + 1e-9), np.ones(len(codes)))
-        return [*map(float, yardstick.extended_p(np.log(to_class[0] + 1e-9)))]
+        return [*map(float, yardstick.extended_p(np.log(to_class + 1e-9)))]
 
     def _rescale(self, low_high: Floats) -> None:
         self._scaled_for = low_high.copy()

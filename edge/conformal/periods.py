@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from edge.arrays import Bools, Floats, Ints
-from edge.conformal import kernels
 from edge.conformal.model import Samples
+from edge.conformal.neighbours import nearest_alike
 from edge.records import MOST_FRESH, unit_of
 
 _KNEE = 0.3  # of a feature's size. Above it, the feature is taken as its logarithm
@@ -57,8 +57,10 @@ def scatter_between(rows: Floats, codes: Ints, sides: Ints) -> Floats:
     steps = 1 + counts * len(counts) // _MOST_ROWS  # a small side keeps all its samples
     kept = np.arange(len(rows)) % steps[sides] == 0
     rows = rows[kept]
-    pull = kernels.pull_to_neighbours(rows, codes[kept], sides[kept], _PARTNERS)
-    return np.asarray(rows.T @ pull)
+    nearest = nearest_alike(rows, codes[kept], sides[kept], _PARTNERS)
+    pairs = int(np.count_nonzero(nearest != np.arange(len(rows))))
+    steps_to = (rows - rows[others] for others in nearest)
+    return np.asarray(sum(step.T @ step for step in steps_to) / max(1, 2 * pairs))
 
 
 def _scatter(rows: Floats, groups: Ints) -> Floats:
