@@ -36,6 +36,7 @@ class Signal(StrEnum):
     INJECT = auto()
     LIKELY = auto()  # provisional, and one label
     UNSURE = auto()  # provisional, and anything else
+    SOON = auto()  # the answer is expected in a few seconds
     IDENTIFIED = auto()
     AMBIGUOUS = auto()
     UNKNOWN = auto()
@@ -45,7 +46,7 @@ class Signal(StrEnum):
     FAULT = auto()
 
 
-MEASURING = (Signal.BUSY, Signal.PREPARE, Signal.INJECT, Signal.LIKELY, Signal.UNSURE)
+MEASURING = (Signal.BUSY, Signal.PREPARE, Signal.INJECT, Signal.LIKELY, Signal.UNSURE, Signal.SOON)
 
 
 class Press(Enum):
@@ -54,6 +55,8 @@ class Press(Enum):
 
 
 class Clock(Protocol):
+    patience_s: float  # how long it stands still for a computation. Real time waits for nobody
+
     def now(self) -> float:
         """Monotonic seconds."""
 

@@ -9,6 +9,8 @@ from hal import Clock
 
 
 class SystemClock:
+    patience_s = 0.0
+
     def now(self) -> float:
         return time.perf_counter()  # monotonic() ticks only every 16 ms on Windows before 3.13
 

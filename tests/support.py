@@ -21,7 +21,8 @@ from edge.lab.lab import Lab
 from edge.lab.rig import open_rig
 from edge.records import Result, Setup, Verdict, new_id
 from edge.traces import Trace
-from edge.unit.cycle import Cycle, Run
+from edge.unit.cycle import Cycle
+from edge.unit.run import Run
 from edge.unit.service import Service
 
 ROOT = Path(__file__).parents[1]

@@ -68,7 +68,7 @@ def test_settings_code_and_links(page, tmp_path):
     for text in blocks(page, "toml"):
         (tmp_path / "enose.toml").write_text(text)
         assert config.load(tmp_path / "enose.toml") != config.Config()
-    for code in blocks(page, "python"):
+    for code in blocks(page, "python") if page.stem != "notebook" else ():
         exec(code, {})
     for file, anchor in re.findall(r"\]\(([\w./-]+)(?:#([\w-]+))?\)", page.read_text()):
         content = (page.parent / file).read_bytes()

@@ -9,7 +9,7 @@ from edge.conformal.classifier import Classifier
 from edge.conformal.model import Samples
 from edge.records import Assessment, Method, Verdict
 
-MOST_SAMPLES, _MOST_SHORT, _FOLDS, _MOST_LEFT_OUT = 600, 200, 20, 12
+MOST_SAMPLES, MOST_SHORT, _FOLDS, _MOST_LEFT_OUT = 600, 200, 20, 12
 _NEARLY_AS_NARROW = 1.15
 
 
@@ -43,7 +43,9 @@ class Rehearsal:
             np.flatnonzero(np.isin(labels, classes[first::_MOST_LEFT_OUT])).tolist()
             for first in range(min(len(classes), _MOST_LEFT_OUT))
         ]
-        self.genuine = Answers([self._tried(one, self.folds, "specimens") for one in libraries], labels)
+        self.genuine = Answers(
+            [self._tried(one, self.folds, "specimens") for one in libraries], labels
+        )
         self.foreign = Answers([self._tried(one, left_out, "labels") for one in libraries], labels)
 
     def amounts_settled_s(self) -> dict[str, float]:
@@ -59,11 +61,11 @@ class Rehearsal:
         """The samples to try, in their order, and then the short runs."""
         rows = {id: row for row, id in enumerate(samples.ids) if id not in passed_over}
         tried = [rows.pop(id) for id in self.samples.ids]
-        return samples.take([*tried, *list(rows.values())[:_MOST_SHORT]])
+        return samples.take([*tried, *list(rows.values())[:MOST_SHORT]])
 
     def _tried(self, library: Samples, groups: list[list[int]], kin: str) -> list[Assessment]:
         """Each group by the rest, without the short runs of its own specimens, or its classes."""
-        names, answers = np.array(getattr(library, kin)), {}
+        names, answers = np.array(getattr(library, kin)), dict[int, Assessment]()
         is_short = np.arange(len(library)) >= len(self.samples)
         for rows in groups:
             known = ~(is_short & np.isin(names, names[rows]))

@@ -32,7 +32,9 @@ class Rule(Struct, frozen=True):
     typical: float  # and the label's own typicality above this, by a margin
     caution: float  # that is the wider the earlier the look
     not_before_s: dict[str, float] = field(default_factory=dict)  # by label, for its amount's sake
-    ended: dict[float, float] = field(default_factory=dict)  # by look, the share of the library that had ended by then
+    ended: dict[float, float] = field(
+        default_factory=dict
+    )  # by look, the share of the library that had ended by then
     untaught: Untaught | None = None
 
     def holds(self, seconds: Floats, answers: Answers) -> Bools:
@@ -44,6 +46,8 @@ class Rule(Struct, frozen=True):
         return np.asarray(sure & answers.named)
 
     def is_sure(self, seconds: float, answer: Assessment) -> bool:
+        if seconds < min(self.ended, default=0):  # sooner than any look that was tried
+            return False
         if any(doubt.voids_the_error_rate for doubt in answer.doubts):
             return False
         return bool(self.holds(np.array([seconds]), Answers([[answer]], [""])).item())

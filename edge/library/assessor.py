@@ -2,11 +2,14 @@
 
 from contextlib import suppress
 
+from msgspec.structs import replace
+
 from edge.conformal.classifier import Classifier
 from edge.conformal.model import Samples
+from edge.conformal.stopping import Rule
 from edge.features import extract
-from edge.library import Library, fitness
-from edge.library.cache import samples_of
+from edge.library import Library, early, fitness
+from edge.library.cache import fill, samples_of
 from edge.library.compatibility import mismatch
 from edge.library.guarantee import Guarantee
 from edge.records import (
@@ -24,7 +27,7 @@ from edge.store.database import StoreError
 from edge.traces import Trace, checks
 from edge.traces.onset import onset_s
 
-_LOOKS = (0.3, 0.6)  # of the reaction
+_MOST_HELD = 12_000  # samples in all fitted models together, beside the largest window's
 
 
 class Assessor:
@@ -46,7 +49,9 @@ class Assessor:
 
     def window(self, setup: Setup | None = None) -> float:
         """How much of each trace is compared, for a new one recorded as `setup`."""
-        return window_s(self._extents, setup if setup and not self.refusal(setup) else None)
+        if not setup or self.refusal(setup):
+            return window_s(self._extents)
+        return window_s(self._extents, replace(setup, stopped_s=None))
 
     def window_for(self, trace: Trace, setup: Setup) -> float | None:
         """No more than the trace holds, as to pad it is to invent. None if that is too little."""
@@ -77,6 +82,8 @@ class Assessor:
             else Classifier(samples, method, self.library.name, key[1])
         )
         current = {w: pair for w, pair in self._classifiers.items() if pair[0] == self._stamp}
+        while sum(len(c.samples) for _, c in current.values()) > _MOST_HELD and len(current) > 1:
+            del current[min(current)]
         self._classifiers = current | {key: (self._stamp, new)}
         return new
 
@@ -90,6 +97,8 @@ class Assessor:
             return self.declined(Verdict.INVALID, problem, setup)
         if refusal := self.refusal(setup):
             return self.declined(Verdict.UNCLASSIFIED, refusal)
+        if setup.stopped_s and setup.stopped_s < self.window(setup):
+            return self._assess_short(trace, setup, setup.stopped_s, period)
         if (window := self.window_for(trace, setup)) is None:
             return self.declined(Verdict.INVALID, too_short(self.window(setup)))
         level = self.guarantee.level
@@ -100,10 +109,7 @@ class Assessor:
         assessment = classifier.assess(x, level) if teaching else classifier.answer(x, level)
         if window < self.window(setup):
             assessment = assessment.doubting(Doubt(Cause.CUT_SHORT, {"seconds": round(window)}))
-        if setup.without:
-            sensors = ", ".join(map(str, setup.without))
-            assessment = assessment.doubting(Doubt(Cause.SENSORS_LEFT_OUT, {"sensors": sensors}))
-        return assessment
+        return _noting_sensors(assessment, setup)
 
     def qualify(self, assessment: Assessment, period: str | None = None) -> Assessment:
         """With what is in doubt about the library as a whole."""
@@ -131,37 +137,80 @@ class Assessor:
                     store.notices.note(Change(now(), "the unit", f"library {name} {what}"))
 
     def observe(self, trace: Trace, setup: Setup, specimen: str | None) -> None:
-        """Count a classified sample as evidence for or against drift."""
-        window, state = self.window(setup), self.guarantee.state
+        """Count a classified sample as evidence for or against drift.
+
+        Where runs may end early, that is by the first look, which is all that each of them has.
+        """
+        is_early = setup.stopped or (self.may_stop(setup) and self.rule(setup))
+        window = min(self.looks_s(setup) if is_early else [], default=self.window(setup))
+        state = self.guarantee.state
         x = extract(trace, setup, self.library.method, window)
         self.classifier(window).observe(state.watch, x, specimen)
         self.guarantee.save(state)
 
     def looks_s(self, setup: Setup) -> list[float]:
-        """When to give a provisional verdict, in seconds after the onset."""
+        """When to look at a run that is under way, in seconds after the onset."""
         if not (self.library.method.traits.timed and setup.reaction_s) or self.refusal(setup):
             return []
-        looks = [round(share * setup.reaction_s, 1) for share in _LOOKS]
-        return [look for look in looks if look < self.window(setup)]
+        return early.looks_s(setup.reaction_s, self.window(setup))
 
-    def assess_early(self, trace: Trace, setup: Setup, look_s: float) -> Assessment | None:
-        """The looks share the level, so that together they err no more often than it allows."""
-        x = extract(trace, setup, self.library.method, look_s)
-        assessment = self.classifier(look_s).assess(x, self.guarantee.level / len(_LOOKS))
-        if assessment.verdict is Verdict.UNCLASSIFIED:
-            return None
-        return self.qualify(assessment)
+    def may_stop(self, setup: Setup) -> bool:
+        """A library that is in doubt needs all that a run can tell."""
+        protocol = self.library.config.protocol
+        is_allowed = protocol.stop_early and protocol.adapts and bool(self.looks_s(setup))
+        return is_allowed and not (self.guarantee.in_doubt or self.unfit())
+
+    def rule(self, setup: Setup) -> Rule | None:
+        return early.rule(self.library, self.window(setup), self.looks_s(setup))
+
+    def is_sure(self, trace: Trace, setup: Setup, look_s: float, rule: Rule) -> bool:
+        return rule.is_sure(look_s, self._look(trace, setup, look_s, self.guarantee.level))
+
+    def provisional(self, trace: Trace, setup: Setup, look_s: float) -> Assessment | None:
+        """They share the level, so that together they err no more often than it allows."""
+        assessment = self._look(trace, setup, look_s, self.guarantee.level / len(early.PROVISIONAL))
+        return None if assessment.verdict is Verdict.UNCLASSIFIED else self.qualify(assessment)
 
     def prepare(self, setup: Setup, *, teaching: bool = False) -> None:
         """Do now whatever would otherwise delay a verdict."""
         if not teaching and not self.refusal(setup):
-            samples_of(self.library, [self.window(setup), *self.looks_s(setup)])
+            fill(self.library, [self.window(setup), *self.looks_s(setup)])
         classifier = self.classifier(self.window(setup))
         classifier.model  # noqa: B018 - fits it
         with suppress(StoreError):
             self.review()
         if not teaching:
             classifier.untaught  # noqa: B018
+
+    def _look(
+        self, trace: Trace, setup: Setup, look_s: float, level: float, period: str | None = None
+    ) -> Assessment:
+        x = extract(trace, setup, self.library.method, look_s)
+        return self.classifier(look_s, period).assess(x, level)
+
+    def _assess_short(
+        self, trace: Trace, setup: Setup, look_s: float, period: str | None
+    ) -> Assessment:
+        """A run that ended early is identified only for as long as it would end early again."""
+        if not self.library.method.traits.timed:
+            return self.declined(
+                Verdict.UNCLASSIFIED, "it ended early, and this method needs it all"
+            )
+        answer, rule = (
+            self._look(trace, setup, look_s, self.guarantee.level, period),
+            self.rule(setup),
+        )
+        if answer.verdict is Verdict.IDENTIFIED and not (rule and rule.is_sure(look_s, answer)):
+            reason = f"it is most like {answer.label}, but too short to be sure: measure it again"
+            answer = replace(answer, verdict=Verdict.AMBIGUOUS, reason=reason)
+        return _noting_sensors(replace(answer, untaught=rule and rule.untaught), setup)
+
+
+def _noting_sensors(assessment: Assessment, setup: Setup) -> Assessment:
+    if not setup.without:
+        return assessment
+    sensors = ", ".join(map(str, setup.without))
+    return assessment.doubting(Doubt(Cause.SENSORS_LEFT_OUT, {"sensors": sensors}))
 
 
 def too_short(window: float) -> str:

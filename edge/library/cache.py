@@ -1,7 +1,7 @@
 """A library as features. They are cached, and can always be made again from the traces."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence, Set
 from typing import Any
 
 import numpy as np
@@ -19,21 +19,48 @@ _BATCH = 200  # rows cached at a time, so that an interruption loses little work
 Vectors = dict[tuple[str, str], bytes]
 
 
-def samples_of(library: Library, windows: Sequence[float], *, keep: bool = True) -> list[Samples]:
+def samples_of(
+    library: Library, windows: Sequence[float], *, keep: bool = True, only: Set[str] | None = None
+) -> list[Samples]:
     """For each window. A trace is decoded once for all of them."""
-    kinds = [_kind(library, window) for window in windows]
-    members = library.members.rows()
-    vectors = [library.members.vectors(kind) for kind in kinds]
+    members = [m for m in library.members.rows() if only is None or m.id in only]
+    keys = {(m.id, m.unit) for m in members}
+    vectors = [
+        {key: vector for key, vector in _cached(library, window).items() if key in keys}
+        for window in windows
+    ]
     missing = [m for m in members if any((m.id, m.unit) not in known for known in vectors)]
-    for start in range(0, len(missing), _BATCH):
-        fresh = {
-            (m.id, m.unit): _compute(library, m, windows) for m in missing[start : start + _BATCH]
-        }
-        for n, kind in enumerate(kinds):
-            vectors[n] |= (new := {key: row[n] for key, row in fresh.items() if row})
-            if keep:
-                _remember(library, kind, new)
+    for batch in _computed(library, missing, windows, keep=keep):
+        for known, new in zip(vectors, batch, strict=True):
+            known |= new
     return [_gather(library, members, *pair) for pair in zip(vectors, windows, strict=True)]
+
+
+def fill(library: Library, windows: Sequence[float]) -> None:
+    """Cache what is missing, without holding any of it."""
+    known = set.intersection(*(set(_cached(library, window)) for window in windows))
+    missing = [m for m in library.members.rows() if (m.id, m.unit) not in known]
+    for _ in _computed(library, missing, windows, keep=True):
+        pass
+
+
+def _cached(library: Library, window: float) -> Vectors:
+    return library.members.vectors(_kind(library, window))
+
+
+def _computed(
+    library: Library, members: list[Any], windows: Sequence[float], *, keep: bool
+) -> Iterator[list[Vectors]]:
+    """In batches, each with a set of vectors for each window."""
+    for start in range(0, len(members), _BATCH):
+        fresh = {
+            (m.id, m.unit): _compute(library, m, windows) for m in members[start : start + _BATCH]
+        }
+        batch = [{key: row[n] for key, row in fresh.items() if row} for n in range(len(windows))]
+        if keep:
+            for window, vectors in zip(windows, batch, strict=True):
+                _remember(library, _kind(library, window), vectors)
+        yield batch
 
 
 def _kind(library: Library, window: float) -> str:
@@ -70,6 +97,8 @@ def _gather(library: Library, members: list[Any], vectors: Vectors, window: floa
     members, setups = [m for m in members if vectors.get((m.id, m.unit))], library.setups()
     if library.method.traits.timed:  # a short recording serves only the windows that it covers
         members = [m for m in members if covers(m.span_s or 0, window)]
+    else:
+        members = [m for m in members if not m.stopped]
     if not (members and setups):
         return Samples(np.empty((0, 0)), [], [], [])
     amounts = [m.amount for m in members]

@@ -15,6 +15,9 @@ class Timed(Protocol):
     @property
     def span_s(self) -> float: ...
 
+    @property
+    def stopped(self) -> bool: ...
+
 
 class Extent(NamedTuple):
     reaction_s: float | None
@@ -24,14 +27,14 @@ class Extent(NamedTuple):
 
 def least_span_s(recordings: Sequence[Timed]) -> float:
     """Shorter ones are passed over, so that they do not cut all the others short."""
-    spans = sorted(recording.span_s for recording in recordings)
+    spans = sorted(recording.span_s for recording in _in_full(recordings))
     return _TOO_SHORT * spans[max(1, len(spans) // 4)] if len(spans) > 1 else 0.0
 
 
 def window_s(recordings: Sequence[Timed], new: Timed | None = None) -> float:
     """The seconds after the onset in which a library, and a new sample, did the same thing."""
     least_s = least_span_s(recordings)
-    kept = [recording for recording in recordings if recording.span_s >= least_s]
+    kept = [recording for recording in _in_full(recordings) if recording.span_s >= least_s]
     if new and (new.reaction_s or not kept):  # a file's length is for `shortened_s`
         kept.append(new)
     span_s = min((recording.span_s for recording in kept), default=0.0)
@@ -53,3 +56,8 @@ def shortened_s(window: float, span_s: float) -> float | None:
     if span_s < max(_LEAST_SHARE * window, _LEAST_S):
         return None
     return round(window * _STEP ** math.ceil(math.log(span_s / window, _STEP)), 1)
+
+
+def _in_full(recordings: Sequence[Timed]) -> Sequence[Timed]:
+    """Runs that ended early serve only the looks that they cover, however many they are."""
+    return [recording for recording in recordings if not recording.stopped] or recordings

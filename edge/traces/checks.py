@@ -70,15 +70,25 @@ def responses(trace: Trace, setup: Setup) -> Floats:
     return np.asarray(smooth[np.abs(smooth).argmax(axis=0), np.arange(smooth.shape[1])])
 
 
-def is_steady(time_s: Floats, volts: Floats, circuit_v: float, limit_per_min: float) -> bool:
-    """Does no sensor's resistance change faster than the limit, allowing for its noise?"""
-    # A broken channel must not hold up the wash. The checks will name it.
-    volts = volts[:, ((volts > OPEN_V) & (volts < SATURATED * circuit_v)).all(axis=0)]
-    log_rs = np.log(circuit_v / volts - 1)
+def unsteadiness(time_s: Floats, volts: Floats, circuit_v: float) -> float:
+    """The share by which the fastest sensor's resistance changes a minute, beyond its noise."""
+    log_rs = _log_resistance(volts, circuit_v)
     minutes = (time_s - time_s.mean()) / 60
     slope = minutes @ log_rs / (minutes @ minutes)
     error = (log_rs - np.outer(minutes, slope)).std(axis=0) / np.sqrt(minutes @ minutes)
-    return bool((np.abs(slope) - 2 * error <= limit_per_min).all())
+    return float((np.abs(slope) - 2 * error).max(initial=0))
+
+
+def movement(before: Floats, after: Floats, circuit_v: float) -> float:
+    """The share by which the sensor that changed most has changed, between two readings."""
+    log_rs = _log_resistance(np.array([before, after]), circuit_v)
+    return float(np.ptp(log_rs, axis=0).max()) if log_rs.size else math.inf
+
+
+def _log_resistance(volts: Floats, circuit_v: float) -> Floats:
+    """A broken channel is left out, as it must not hold up the wash. The checks will name it."""
+    volts = volts[:, ((volts > OPEN_V) & (volts < SATURATED * circuit_v)).all(axis=0)]
+    return np.asarray(np.log(circuit_v / volts - 1))
 
 
 def _implausible(trace: Trace, setup: Setup, min_response: float) -> Iterator[str]:

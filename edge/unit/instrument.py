@@ -9,9 +9,11 @@ from typing import NamedTuple
 
 from edge.config import Config
 from edge.records import Phase
-from edge.unit.cycle import Aborted, Cycle, Run
+from edge.unit.cycle import Aborted, Cycle
+from edge.unit.run import Run
 from hal import Air, HardwareError, Rig, Signal
 
+WASHING = "washing for the next sample"
 _PROBE_EVERY_S = 1.0
 _LONGEST_RETRY_S = 10.0
 
@@ -65,21 +67,32 @@ class Instrument(threading.Thread):
         self._retry_s = 0.0
         self._rig.panel.show(Signal.READY)
         self._report(Entered(Phase.READY))
-        while not self._stopping.is_set():
+        try:
+            while not self._stopping.is_set():
+                self._attend()
+        finally:
+            self.cycle.rest()
+
+    def _attend(self) -> None:
+        if not (is_washing := bool(self.cycle.wash)):
             self._refresh_display()
-            try:
-                order = self.orders.get(timeout=_PROBE_EVERY_S)
-            except queue.Empty:
-                self.cycle.probe()
-                continue
-            if isinstance(order, Signal):
-                self._rig.panel.show(order)
-            elif order:
-                self._measure(order)
+        try:
+            order = self.orders.get(timeout=0 if is_washing else _PROBE_EVERY_S)
+        except queue.Empty:
+            self.cycle.idle()
+            if is_washing and not self.cycle.wash:
+                self._report(Entered(Phase.READY))
+            return
+        if isinstance(order, Signal):
+            self._rig.panel.show(order)
+        elif order:
+            self._measure(order)
 
     def _measure(self, run: Run) -> None:
         try:
-            if not run.abort.is_set():
+            if run.abort.is_set():
+                self.cycle.rest()
+            else:
                 self.cycle.measure(run)
         except Aborted:
             pass  # whoever aborted it has said why
@@ -87,8 +100,11 @@ class Instrument(threading.Thread):
             run.failure = str(error)
             self._report(run)
             raise
-        self._report(Entered(Phase.READY))
-        self._report(run)
+        try:
+            self.cycle.wash_after(run)
+            self._report(Entered(Phase.READY, WASHING if self.cycle.wash else ""))
+        finally:
+            self._report(run)
 
     def _refresh_display(self) -> None:
         if self._rig.display:

@@ -1,6 +1,8 @@
 """One measurement as the service sees it: from an accepted command until the rig has finished."""
 
-from msgspec.structs import asdict, replace
+from collections.abc import Callable
+
+from msgspec.structs import replace
 
 from edge.errors import EnoseError
 from edge.lab.lab import Lab
@@ -18,17 +20,20 @@ from edge.records import (
     new_id,
 )
 from edge.store.running import Measurement
-from edge.traces.onset import onset_s
-from edge.unit.cycle import Run
+from edge.unit.lookout import Lookout
+from edge.unit.run import Run
 from hal import Signal
 
 INTERRUPTED = "interrupted: the unit lost power or was stopped"
+_SOON_S = 10.0
 _LIVE_READINGS = 200  # in one message
 
 
 class Job:
-    def __init__(self, order: Command, lab: Lab, *, simulated: bool) -> None:
-        self.id, self._lab, self._unit = new_id(), lab, lab.home.unit
+    def __init__(
+        self, order: Command, lab: Lab, tell: Callable[[Provisional], None], *, simulated: bool
+    ) -> None:
+        self.id, self._unit = new_id(), lab.home.unit
         self.details = _details(order, lab)
         library = lab.library(self.details.library_of)
         # Controls belong to the unit, so that they stay comparable whichever library is in use.
@@ -39,20 +44,13 @@ class Job:
         self.run = Run(config=config, without=library.without)
         self._specimen = order.specimen or self.details.lot
         self._period = lab.store.libraries.period()
-        self._looks_s: list[float] = []
+        self.lookout = Lookout(lab, self.id, self.details, self.setup, self.run, tell)
         self._streamed = 0
 
     def abort(self, reason: str) -> None:
         self.run.failure = reason
         self.run.abort.set()
-
-    def prepare(self) -> None:
-        """During the wash, do whatever would otherwise delay the verdict."""
-        is_sample = self.details.kind == "sample"
-        with self._lab.judging:
-            assessor = self._lab.assessor(self._lab.library(self.details.library_of))
-            assessor.prepare(self.setup, teaching=not is_sample)
-            self._looks_s = assessor.looks_s(self.setup) if is_sample else []
+        self.lookout.looks.end()
 
     def measurement(self, *, ended: bool = False) -> Measurement:
         """As it stands. Until it is judged, its record says that it was interrupted."""
@@ -64,40 +62,53 @@ class Job:
             "period": self._period,
             **weather,
         }
-        draft = stamp(invalid, self.id, self._unit, self.setup, **said)
-        return Measurement(draft, trace.pack() if trace else None, ended and not self.run.failure)
+        setup, finished = (
+            replace(self.setup, stopped_s=self.run.stopped_s),
+            ended and not self.run.failure,
+        )
+        if finished:
+            said["answered_after_s"] = _seconds(self.run.elapsed_s - setup.baseline_s)
+        draft = stamp(invalid, self.id, self._unit, setup, **said)
+        return Measurement(draft, trace.pack() if trace else None, finished)
 
-    def live(self, phase: Phase, remaining_s: float) -> Live:
+    def live(self, phase: Phase, remaining_s: float, wash_left_s: float | None) -> Live:
         frames = self.run.frames[self._streamed :]
         self._streamed += len(frames)
         frames = frames[:: 1 + len(frames) * len(self.setup.sensors) // _LIVE_READINGS]
-        return Live(
+        live = Live(
             id=self.id,
             phase=phase,
-            remaining_s=round(max(0.0, remaining_s), 1),
+            remaining_s=_seconds(remaining_s),
             time_s=[round(frame.time_s - self.run.frames[0].time_s, 2) for frame in frames],
             volts=[[round(volts, 4) for volts in frame.volts] for frame in frames],
         )
+        if phase in (Phase.WARMING, Phase.READY, Phase.FAULT):  # it has not begun
+            return live
+        live = self._forecast(live, wash_left_s if phase is Phase.WASH else 0.0)
+        is_near = live.answer_in_s is not None and live.answer_in_s <= _SOON_S
+        self.run.hint = Signal.SOON if is_near else self.lookout.hint
+        return live
 
-    def look(self) -> Provisional | None:
-        """A provisional verdict, if one has fallen due. It never changes the final one."""
-        frames, setup = self.run.frames, self.setup
-        elapsed_s = frames[-1].time_s - frames[0].time_s - setup.baseline_s if frames else 0
-        if not (self._looks_s and self._looks_s[0] <= elapsed_s and (trace := self.run.trace())):
-            return None
-        with self._lab.judging:
-            assessor = self._lab.assessor(self._lab.library(self.details.library_of))
-            setup = assessor.library.as_used(setup)
-            if assessor.problem(trace, setup):  # perhaps only because the hand is late
-                return None
-            elapsed_s = trace.time_s[-1] - onset_s(trace, setup)
-            if not (due := [look_s for look_s in self._looks_s if look_s <= elapsed_s]):
-                return None
-            del self._looks_s[: len(due)]
-            if not (assessment := assessor.assess_early(trace, setup, due[-1])):
-                return None
-        self.run.hint = Signal.LIKELY if assessment.verdict is Verdict.IDENTIFIED else Signal.UNSURE
-        return Provisional(**asdict(assessment), id=self.id, after_s=due[-1])
+    def _forecast(self, live: Live, wash_s: float | None) -> Live:
+        """The answer is expected when half of the library's like runs would have had theirs."""
+        setup, rule, onset_s = self.setup, self.lookout.rule, self.lookout.onset_s
+        most_wash_s = live.remaining_s if live.phase is Phase.WASH else 0.0
+        elapsed_s = self.run.elapsed_s
+        live = replace(live, answer_within_s=_seconds(most_wash_s + setup.duration_s - elapsed_s))
+        if wash_s is None:
+            return live
+        look_s = rule and rule.likely_end_s(self.lookout.looked_s)
+        end_s = onset_s + look_s if look_s else setup.duration_s
+        is_before = live.phase in (Phase.WASH, Phase.BASELINE)
+        return replace(
+            live,
+            inject_in_s=_seconds(wash_s + setup.baseline_s - elapsed_s) if is_before else None,
+            answer_in_s=_seconds(wash_s + end_s - elapsed_s),
+        )
+
+
+def _seconds(seconds: float) -> float:
+    return round(min(max(0.0, seconds), 86_400), 1)
 
 
 def _details(order: Command, lab: Lab) -> RunDetails:

@@ -13,13 +13,13 @@ from msgspec.structs import replace
 
 from edge.errors import EnoseError, NotYet, Question
 from edge.lab.lab import Lab, reply_to
-from edge.records import RUN_ACTIONS, Command, News, Phase, Reply, command
+from edge.records import RUN_ACTIONS, Command, News, Phase, Provisional, Reply, command
 from edge.store.database import DAMAGE, StoreError
 from edge.unit import disk, status, supervisor
-from edge.unit.cycle import Run
 from edge.unit.instrument import Entered, Instrument
 from edge.unit.job import INTERRUPTED, Job, signal_for
 from edge.unit.keeper import Keeper
+from edge.unit.run import Run
 from edge.unit.screen import Screen
 from hal import Press, Rig, Signal
 
@@ -40,13 +40,12 @@ class Service:
         self._lab, self._store, self._unit = lab, lab.store, lab.home.unit
         self._rig, self._simulated, self._keeper = rig, simulated, Keeper(lab)
         # SimpleQueue, because a signal handler may put into it.
-        self._events: queue.SimpleQueue[Command | Press | Entered | Run | None] = (
+        self._events: queue.SimpleQueue[Command | Press | Entered | Provisional | Run | None] = (
             queue.SimpleQueue()
         )
         self._instrument = Instrument(rig, lab.home.config, self._events.put)
-        self.parts: dict[str, Callable[[], bool]] = {
-            "sensors": lambda: self._instrument.cycle.has_read
-        }
+        self._cycle = self._instrument.cycle
+        self.parts: dict[str, Callable[[], bool]] = {"sensors": lambda: self._cycle.has_read}
         self._state = Entered(Phase.WARMING)
         self._leaving = False
         self._steps = 0
@@ -118,7 +117,7 @@ class Service:
         chores |= {self._mend: _RETRY_S, self._save: _RETRY_S, self._checkpoint: _CHECKPOINT_S}
         due = {chore: time.monotonic() + period for chore, period in chores.items()}
         while self._instrument.is_alive():
-            if self._leaving and not (self.job or self._keeper.waiting):
+            if self._leaving and not (self.job or self._keeper.waiting or self._cycle.is_purging):
                 return
             try:
                 for chore, period in chores.items():
@@ -130,8 +129,8 @@ class Service:
                         return
                     case Entered():
                         self._enter(event)
-                        if event.phase is Phase.WASH and self.job:
-                            self.job.prepare()
+                    case Provisional() if self.job and self.job.id == event.id:
+                        self._announce(event)
                     case Run():
                         self._finish(event)
                     case Command():
@@ -196,7 +195,10 @@ class Service:
 
     def _abort(self, order: Command) -> Reply:
         if not (job := self.job):
-            raise EnoseError("nothing is being measured")
+            if not self._cycle.wash or self.phase is not Phase.READY:
+                raise EnoseError("nothing is being measured")
+            self._cycle.stop_washing.set()
+            return Reply(id=order.id, ok=True, message="stopped washing")
         job.abort("aborted")
         if self.phase is Phase.WARMING:  # it has not begun, so need not be waited for
             self._finish(job.run)
@@ -215,17 +217,20 @@ class Service:
         disk.make_room(self._store, self._lab.home.config.storage.min_free_mb)
         disk.hold_reserve(self._lab.home.path)
         with self._store.db.write():  # before any pump starts, so that no crash lets it run twice
-            job = Job(order, self._lab, simulated=self._simulated)
+            job = Job(order, self._lab, self._events.put, simulated=self._simulated)
             self._store.running.keep(job.measurement())
             reply = self._accept(order, job, f"measuring {job.details}")
         self.job = job
         self._announce(replace(order, ticket=job.details))
+        job.lookout.start()
         self._instrument.orders.put(job.run)
+        self._enter(self._state)
         return reply
 
     def _finish(self, run: Run) -> None:
         if (job := self.job) and job.run is run:
             self.job = None
+            job.lookout.looks.end()
             self._keeper.waiting.append(job.measurement(ended=True))
             self._save()
 
@@ -254,14 +259,12 @@ class Service:
 
     def _stream(self) -> None:
         if job := self.job:
-            remaining_s = self._instrument.cycle.phase_ends_at - self._rig.clock.now()
-            self._announce(job.live(self.phase, remaining_s))
-            if provisional := job.look():
-                self._announce(provisional)
+            remaining_s = self._cycle.phase_ends_at - self._rig.clock.now()
+            self._announce(job.live(self.phase, remaining_s, self._cycle.wash_left_s))
 
     def _beat(self) -> None:
         """The watchdog is fed only when both this thread and the hardware thread have advanced."""
-        if self._steps != (steps := self._instrument.cycle.steps):
+        if self._steps != (steps := self._cycle.steps):
             self._steps = steps
             supervisor.beat(self.phase, [name for name, works in self.parts.items() if works()])
         if self._stamp != status.stamp_of(self._lab):
@@ -275,7 +278,7 @@ class Service:
     def _enter(self, state: Entered) -> None:
         self._state, self._stamp = state, status.stamp_of(self._lab)
         now = status.status_of(
-            self._lab, state, simulated=self._simulated, trouble=self._keeper.trouble
+            self._lab, state, self.job, simulated=self._simulated, trouble=self._keeper.trouble
         )
         self._announce(now)
         with suppress(StoreError):  # only other processes read it, and the next one replaces it

@@ -8,7 +8,7 @@ import numpy as np
 from edge.arrays import Floats
 from edge.config import Protocol
 from edge.records import Setup
-from edge.traces.checks import is_steady
+from edge.traces.checks import unsteadiness
 from edge.traces.ghosting import ghosts
 from edge.unit.diagnosis import Check, excused, volts_of
 from hal import Air, Frame, HardwareError, Rig, Signal
@@ -69,7 +69,7 @@ class WhiffTest:
         while self._rig.clock.now() < until:
             volts = self._record(2 * _STEP_S)
             time_s = np.array([frame.time_s for frame in self._frames[-len(volts) :]])
-            if is_steady(time_s, volts, self._setup.circuit_v, protocol.steady_per_min):
+            if unsteadiness(time_s, volts, self._setup.circuit_v) <= protocol.steady_per_min:
                 return
 
     def _whiff(self) -> tuple[Floats, Floats]:

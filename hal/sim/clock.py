@@ -7,6 +7,8 @@ import time
 class VirtualClock:
     """Runs at most `speed` times as fast as real time. A slow host slows it; nothing is missed."""
 
+    patience_s = 50.0
+
     def __init__(self, speed: float = math.inf) -> None:
         self._speed = speed
         self._now = self._unpaced_s = self._real_due = 0.0

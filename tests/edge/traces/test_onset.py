@@ -8,7 +8,8 @@ from edge.lab.rig import open_rig
 from edge.records import Method, window_s
 from edge.traces import Trace, checks
 from edge.traces.onset import onset_s
-from edge.unit.cycle import Cycle, Run
+from edge.unit.cycle import Cycle
+from edge.unit.run import Run
 from tests.support import configured, delayed, synthetic
 
 

@@ -4,7 +4,8 @@ from edge import config
 from edge.lab.rig import open_rig
 from edge.records import Phase
 from edge.traces import checks
-from edge.unit.cycle import Aborted, Cycle, Run
+from edge.unit.cycle import Aborted, Cycle
+from edge.unit.run import Run
 from hal import Air, HardwareError
 from tests.support import configured, measure
 
