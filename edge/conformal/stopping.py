@@ -75,8 +75,10 @@ def calibrate(looks: Mapping[float, Samples], method: Method, period: str | None
 
 def can_stop(looks: Mapping[float, Samples]) -> bool:
     """With one class, nothing shows how much foreign material a short run would let through."""
+    if len(looks) < 2:
+        return False
     whole = looks[max(looks)]
-    return len(looks) > 1 and len(whole) >= FEWEST_SAMPLES and len(set(whole.labels)) > 1
+    return len(whole) >= FEWEST_SAMPLES and len(set(whole.labels)) > 1
 
 
 def study(rehearsal: Rehearsal, method: Method) -> dict[str, Any]:

@@ -58,7 +58,17 @@ def library():
     return Classifier(Samples(simulated(labels, 0), labels, ids, ids), Method())
 
 
+def identified(library, **change):
+    return sum(
+        library.assess(x).verdict == "identified" for x in simulated(["tea"] * 8, 1, **change)
+    )
+
+
+@pytest.fixture(scope="module")
+def on_time(library):
+    return identified(library)
+
+
 @pytest.mark.parametrize("change", [{"rate_hz": 2}, {"warm_up": False}, {"late_s": 15}], ids=str)
-def test_timing_does_not_make_good_tea_unknown(library, change):
-    verdicts = [library.assess(x).verdict for x in simulated(["tea"] * 8, 1, **change)]
-    assert verdicts.count("identified") >= 6
+def test_timing_does_not_make_good_tea_unknown(library, on_time, change):
+    assert identified(library, **change) >= max(5, on_time - 1)

@@ -35,16 +35,41 @@ def test_the_paper_preset_keeps_the_paper_s_timing(backend):
     assert checks.problem(trace, settings.setup()) is None
 
 
-def test_a_clean_chamber_is_washed_briefly_and_a_dirty_one_until_steady():
-    settings, washes = configured(), []
+def waits_s(settings, prepare):
+    """From a press to the cue, on a unit that has warmed up and then been through `prepare`."""
+    times = {}
     with open_rig(settings, sim=True, seed=0) as wired:
-        cycle = Cycle(wired.rig, settings, lambda phase: washes.append(wired.rig.clock.now()))
+        clock = wired.rig.clock
+        cycle = Cycle(wired.rig, settings, lambda phase: times.update({phase: clock.now()}))
         cycle.warm_up(Run().abort)
-        assert 150 <= wired.rig.clock.now() < 600
+        assert 150 <= clock.now() < 600
+        clock.sleep(60)
+        prepare(cycle, wired.bench)
+        pressed = clock.now()
         cycle.measure(Run())
-        cycle.measure(Run())
-    assert washes[2] - washes[1] < 30
-    assert 100 < washes[7] - washes[6] < 360
+    return times[Phase.INJECT] - pressed
+
+
+def test_a_clean_chamber_goes_straight_on_with_time_to_get_ready():
+    def washed(cycle, bench):
+        cycle.measure(run := Run())
+        cycle.wash_after(run)
+        while cycle.wash:
+            cycle.idle()
+        assert bench.air() is Air.STILL
+        bench.clock.sleep(300)
+
+    assert waits_s(configured(), washed) == pytest.approx(20, abs=1)
+    assert waits_s(configured(baseline_s=5), washed) == pytest.approx(15, abs=1)
+
+
+def test_a_chamber_that_is_dirty_or_has_become_so_is_washed_until_steady():
+    def fouled(cycle, bench):
+        bench.chamber.inject(bench.chamber.sample("tea"), bench.clock.now(), 1)
+        bench.clock.sleep(900)  # steady again, but not clean
+
+    for prepare in (fouled, lambda cycle, bench: cycle.measure(Run())):
+        assert 100 < waits_s(configured(), prepare) < 400
 
 
 def test_a_sample_pump_replaces_the_syringe():

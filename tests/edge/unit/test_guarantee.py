@@ -25,15 +25,8 @@ def taught(store):
 def test_a_provisional_verdict_comes_first_and_is_never_stored(taught):
     shown = []
     with serving(taught, configured("nidaq")) as (service, bench, news):
-        read = service._rig.sampler.read
         service._rig.panel._watch = lambda signal: (shown.append(signal), bench.watch(signal))
-
-        def pause_for_the_look():
-            if service.job and len(service.job.run.frames) == 80:
-                eventually(lambda: service.job.run.hint)
-            return read()
-
-        service._rig.sampler.read, bench.odour = pause_for_the_look, "tea"
+        bench.odour = "tea"
         bench.press()
         (final,) = eventually(lambda: results(news))
     early = next(item for item in news if isinstance(item, Provisional))
