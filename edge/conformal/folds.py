@@ -14,8 +14,9 @@ from edge.conformal.neighbours import ClassIndex, Nearest
 
 # More folds give smaller sets. A small library gains most from them, and can afford them.
 _FEWEST_FOLDS, MOST_FOLDS, _SAMPLES_TIMES_FOLDS = 5, 20, 2000
+_MOST_ROWS = 2000  # that a metric learns from: more would cost time and change little
 # At a time, so that memory stays linear: rows of distances, and library samples times labels.
-_BLOCK, _MOST_VOTES = 128, 4_000_000
+_BLOCK, _MOST_VOTES = 96, 4_000_000
 
 
 class Comparison(NamedTuple):
@@ -101,6 +102,7 @@ class FoldedModel:
         return self._by_class[chosen[self._by_class]]
 
     def _metric(self, rows: Ints, between: Floats | None = None) -> Metric:
+        rows = rows[:: 1 + (len(rows) - 1) // _MOST_ROWS]
         return Metric(self._rows[rows], self._codes[rows], self._specimens[rows], between)
 
     def _norms_by(self, metric: Metric) -> Floats:

@@ -8,7 +8,6 @@ from edge.conformal.neighbours import nearest_alike
 _NEIGHBOURS, _LOCAL_SHARE = 3, 0.8
 _RIDGE = 0.005  # for each feature, over the number of specimens
 _REST = 0.35  # the weight of directions in which the class means do not differ
-_MOST_ROWS = 2000  # more would cost time and change little
 _ROUNDING = 1e-13  # keeps a scatter positive even where it dwarfs the ridge
 _SMALL = 24
 
@@ -20,8 +19,6 @@ class Metric:
         self, rows: Floats, codes: Ints, specimens: Ints, between: Floats | None = None
     ) -> None:
         """`rows` are sorted by class. `between` is a scatter that should count for little too."""
-        step = 1 + (len(rows) - 1) // _MOST_ROWS
-        rows, codes, specimens = rows[::step], codes[::step], specimens[::step]
         self._centre = rows.mean(axis=0)
         z = rows - self._centre
         self._scale = np.sqrt(np.einsum("ij,ij->j", z, z) / len(z))
@@ -37,10 +34,9 @@ class Metric:
         starts = np.flatnonzero(np.diff(codes, prepend=-1))
         sizes = np.diff(starts, append=len(z))
         means = np.add.reduceat(z, starts) / sizes[:, None]
-        pull = _LOCAL_SHARE * _pull(z, nearest_alike(z, codes, specimens, _NEIGHBOURS))
-        pull += (1 - _LOCAL_SHARE) / max(1, len(z) - len(means)) * (z - means.repeat(sizes, axis=0))
-        scatter = z.T @ pull
-        scatter = (scatter + scatter.T) / 2
+        total, sums = z.T @ z, means * np.sqrt(sizes)[:, None]
+        scatter = _LOCAL_SHARE * _local_scatter(z, nearest_alike(z, codes, specimens, _NEIGHBOURS))
+        scatter += (1 - _LOCAL_SHARE) / max(1, len(z) - len(means)) * (total - sums.T @ sums)
         if between is not None:
             scatter += between / np.outer(self._scale, self._scale)
         whiten = _whitening(scatter, ridge)
@@ -50,7 +46,7 @@ class Metric:
         parting = directions[lengths > 1e-5 * lengths.max(initial=0)] @ whiten
         self._core = _REST**2 * (whiten.T @ whiten) + (1 - _REST**2) * (parting.T @ parting)
         self._ridge = ridge
-        self._whole = _whitening(z.T @ z / len(z), ridge)
+        self._whole = _whitening(total / len(z), ridge)
 
     def weigh(self, rows: Floats) -> Floats:
         z = rows / self._scale
@@ -70,13 +66,13 @@ class Metric:
         return np.asarray(np.sqrt(np.abs(np.vecdot(white, white) + beyond)))
 
 
-def _pull(rows: Floats, nearest: Ints) -> Floats:
-    """B such that rows.T @ B, made symmetric, is the scatter between rows and their nearest."""
+def _local_scatter(rows: Floats, nearest: Ints) -> Floats:
+    """Between rows and their nearest, in one product: (a - b)² is a² + b² - 2 a·b."""
     pull = rows * ((len(nearest) + np.bincount(nearest.ravel(), minlength=len(rows))) / 2)[:, None]
     for others in nearest:
         pull -= rows[others]
-    pull /= max(1, int(np.count_nonzero(nearest != np.arange(len(rows)))))
-    return pull
+    product, pairs = rows.T @ pull, int(np.count_nonzero(nearest != np.arange(len(rows))))
+    return np.asarray((product + product.T) / max(1, 2 * pairs))
 
 
 def _whitening(scatter: Floats, ridge: float) -> Floats:

@@ -4,6 +4,7 @@ Loading Numba would take half a second of each command, and more memory than all
 A neighbour that is lacking is at infinity.
 """
 
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from edge.arrays import Floats, Ints
 from edge.conformal.score import nonconformity
 
 _DUPLICATE = 2e-10  # of a squared length: what rounding leaves of a distance of zero
-_BLOCK = 64
+_BLOCK, _CACHED = 64, 100_000  # rows at a time; values that stay in the processor's cache
 
 
 class Nearest(NamedTuple):
@@ -59,12 +60,14 @@ class ClassIndex:
         """From (samples, library) squared distances."""
         shape = len(squares), self._count, k
         nearest = Nearest(np.empty(shape), np.empty(shape, dtype=np.int64))
-        for classes, rows, padding in self._tables:
-            by_class = squares.take(rows, axis=1, mode="clip")
+        step = 1 + _CACHED // squares.shape[1]
+        for start, (classes, rows, padding) in product(range(0, len(squares), step), self._tables):
+            part = slice(start, start + step)
+            by_class = squares[part].take(rows, axis=1, mode="clip")
             by_class += padding
             least, places = _take_smallest(by_class, k)
-            nearest.distances[:, classes] = root(least)
-            nearest.rows[:, classes] = rows[np.arange(len(rows))[:, None], places]
+            nearest.distances[part, classes] = root(least)
+            nearest.rows[part, classes] = rows[np.arange(len(rows))[:, None], places]
         return nearest
 
 

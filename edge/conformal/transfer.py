@@ -1,8 +1,10 @@
 """Does a library work on a unit that it lacks? Leave each unit out, and try it."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from edge.arrays import Bools
 from edge.conformal import studies, untaught
@@ -14,11 +16,16 @@ _FOLDS, _MOST_GROUPS = 10, 10
 # How much worse than within one unit each share may be, and the least for any one unit.
 _ALLOWED = {"identified_rightly": -0.1, "identified_wrongly": 0.05, "untaught": 0.15}
 _LEAST_RIGHT = 0.5
+_MOST_SAMPLES, _LEAST_SHARE = 4000, 100
 
 
 def study(samples: Samples, method: Method, threads: int = 1) -> dict[str, Any]:
     """Shares by unit and for all, beside the same for a library from the unit itself."""
-    units = np.array([unit_of(period) for period in samples.periods])
+    notes = []
+    if len(samples) > _MOST_SAMPLES:
+        samples = _part_of(samples)
+        notes = [f"units were left out of a part of the library, of {len(samples):,} samples"]
+    units = _units(samples)
     names = sorted(set(units.tolist()))
     groups = [names[first::_MOST_GROUPS] for first in range(min(len(names), _MOST_GROUPS))]
     rows = {", ".join(g): _left_out(samples, method, np.isin(units, g)) for g in groups}
@@ -31,7 +38,22 @@ def study(samples: Samples, method: Method, threads: int = 1) -> dict[str, Any]:
         "within": within,
         "passed": not reasons,
         "reasons": reasons,
+        "notes": notes,
     }
+
+
+def _units(samples: Samples) -> NDArray[np.str_]:
+    return np.array([unit_of(period) for period in samples.periods])
+
+
+def _part_of(samples: Samples) -> Samples:
+    """An equal share of each unit, so that a small one is still tried."""
+    units = _units(samples)
+    numbered = replace(samples, ids=[str(row) for row in range(len(samples))])  # ids may repeat
+    names = set(units.tolist())
+    share = max(_MOST_SAMPLES // len(names), _LEAST_SHARE)
+    parts = (numbered.take(np.flatnonzero(units == name)).thinned(share) for name in names)
+    return samples.take(sorted(int(id) for part in parts for id in part.ids))
 
 
 def _left_out(samples: Samples, method: Method, out: Bools) -> dict[str, Any]:
