@@ -31,8 +31,10 @@ def check(file: Path) -> None:
 @with_home
 def selftest(home: Home) -> None:
     """Compile the kernels, read this unit's settings and store, and measure on the simulator."""
+    from edge.conformal.paper import load_kernels
     from edge.store.database import Database
 
+    load_kernels()
     for module in ("edge.web", "edge.link.uplink", "edge.store.migrations", "hal.i2c"):
         import_module(module)
     if (home.path / "enose.db").exists():

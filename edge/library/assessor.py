@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from edge.conformal.classifier import Classifier
 from edge.conformal.model import Samples
+from edge.conformal.paper import load_kernels
 from edge.conformal.stopping import Rule
 from edge.features import extract
 from edge.library import Library, early, fitness
@@ -173,6 +174,8 @@ class Assessor:
 
     def prepare(self, setup: Setup, *, teaching: bool = False) -> None:
         """Do now whatever would otherwise delay a verdict."""
+        if self.library.method.traits.incremental:
+            load_kernels()
         if not teaching and not self.refusal(setup):
             fill(self.library, [self.window(setup), *self.looks_s(setup)])
         classifier = self.classifier(self.window(setup))

@@ -120,6 +120,8 @@ def _details(order: Command, lab: Lab) -> RunDetails:
     details = replace(details, library=details.library or order.library)
     if order.action == "teach":
         details = replace(details, kind="training", expected=order.label)
+        if order.amount is not None:
+            details = replace(details, amount=order.amount, amount_unit=order.amount_unit)
     return checked(lab.catalogue(), [details], confirmed=order.confirm)[0]
 
 

@@ -11,6 +11,7 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
+from edge.conformal.paper import load_kernels
 from edge.errors import EnoseError, NotYet, Question
 from edge.lab.lab import Lab, reply_to
 from edge.records import RUN_ACTIONS, Command, News, Phase, Provisional, Reply, command
@@ -95,6 +96,8 @@ class Service:
         list(self._keeper.save())  # what a power cut left
         with suppress(StoreError):
             self._lab.register.refresh()
+        if any(library.method.traits.incremental for library in self._lab.catalogue().all()):
+            load_kernels()
         library = self._lab.library()
         setup = library.config.setup(simulated=self._simulated)
         with self._lab.judging:
