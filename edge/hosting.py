@@ -80,6 +80,10 @@ def working_lab(home: "Home", hardware: Hardware) -> Iterator["Lab"]:
                 if service.stopped.is_set():
                     raise EnoseError("the service could not start: see `enose doctor`")
             yield lab
+            if not service.job:  # a run that ended early must still be purged
+                service.stop_when_idle()
+                while thread.is_alive():
+                    thread.join(0.2)  # so that Ctrl-C is heard on Windows
         finally:
             service.stop()
             thread.join()
@@ -128,6 +132,10 @@ def _hand_over(news: object, service: "Service", bench: "Bench", odour: str | No
         details = job.details
         usual = {"blank": "air", "standard": "standard"}.get(details.kind)
         bench.odour = odour or details.expected or news.label or usual
+        if bench.odour and details.amount is not None:
+            from hal.sim.odours import at_amount
+
+            bench.odour = at_amount(bench.odour, details.amount)
         is_drum = details.kind == "sample" and details.sample
         bench.drum = f"{details.lot} {details.sample}" if is_drum else None
         bench.by_syringe = job.setup.injection == "syringe"

@@ -8,7 +8,15 @@ import click
 if TYPE_CHECKING:
     from edge.lab.lab import Lab
 
-from edge.cli.options import asking, change_options, library_option, text, unit_option, with_lab
+from edge.cli.options import (
+    amount_option,
+    asking,
+    change_options,
+    library_option,
+    text,
+    unit_option,
+    with_lab,
+)
 from edge.cli.output import emit, json_option, progress, report, show, table, tell
 from edge.errors import EnoseError
 
@@ -40,12 +48,22 @@ def given(details: dict[str, str | None]) -> dict[str, Any]:
 @with_lab
 @library_option
 @click.option("--specimen", type=text, help="The bottle or lot that the sample came from.")
+@amount_option
+@click.option("--no-amount", is_flag=True, help="Take back the amount that it was given.")
 @change_options
 @json_option
 def label(
-    lab: "Lab", id: str, label: str, said: dict[str, Any], as_json: bool, **more: Any
+    lab: "Lab",
+    id: str,
+    label: str,
+    no_amount: bool,
+    said: dict[str, Any],
+    as_json: bool,
+    **more: Any,
 ) -> None:
     """Say what a stored measurement really was, so that the library learns it."""
+    if no_amount:
+        more["details"] = {"amount": None}
     report(lab, asking(lab.label, id, label, **more, **said), as_json)
 
 

@@ -38,6 +38,8 @@ _TRIED = (
     "coffee",
     "air",
 )
+_GENUINE, _CHEAPER = "american-usa", "chinese-white-jian"
+_PERCENTS, _EACH_PERCENT, _TRIED_PERCENT = (0, 15, 30, 45, 60), 4, 25
 
 
 @click.command()
@@ -45,7 +47,7 @@ _TRIED = (
 @port_option
 @json_option
 def demo(serve: bool, port: int | None, as_json: bool) -> None:
-    """Teach a simulated unit nine ginsengs, try it, and read the results from a hub."""
+    """Teach a simulated unit nine ginsengs and a blend, try it, and read the results from a hub."""
     logging.getLogger("edge").setLevel(logging.WARNING)
     tell("Everything here is simulated, beneath the real ADS1115 and GPIO drivers.")
     on_termination(sys.exit)
@@ -56,12 +58,9 @@ def demo(serve: bool, port: int | None, as_json: bool) -> None:
         with running_hub(home) as hub, working_lab(home, hardware) as lab:
             _teach(lab)
             for name in _TRIED:
-                # On the simulator, a command's label tells the operator what to inject.
-                result = _at_hub(hub, lab.measure(label=name).id)
-                if as_json:
-                    emit(result)
-                else:
-                    click.echo(f"\nInjecting {name}\n  {result_line(result)}")
+                _try(lab, hub, name, as_json)
+            _teach_blends(lab)
+            _try(lab, hub, f"{_GENUINE} + {_TRIED_PERCENT}% {_CHEAPER}", as_json, "blends")
             tell("\nEach result went over MQTT, and was read back from the hub.")
             if serve:
                 tell("The page is still up. Ctrl-C ends the demo.")
@@ -75,6 +74,22 @@ def _teach(lab: "Lab") -> None:
     tell(f"Teaching {len(GINSENGS)} ginsengs, {_EACH} samples each")
     for name in progress(GINSENGS * _EACH, len(GINSENGS) * _EACH, "teaching"):
         lab.teach(name)
+
+
+def _teach_blends(lab: "Lab") -> None:
+    percents = _PERCENTS * _EACH_PERCENT
+    tell(f"\nTeaching {_GENUINE}, cut with {', '.join(map(str, _PERCENTS))} % of {_CHEAPER}")
+    for percent in progress(percents, len(percents), "teaching"):
+        lab.teach(f"{_GENUINE} + {_CHEAPER}", amount=percent, amount_unit="%", library="blends")
+
+
+def _try(lab: "Lab", hub: "Lab", odour: str, as_json: bool, library: str | None = None) -> None:
+    # On the simulator, a command's label tells the operator what to inject.
+    result = _at_hub(hub, lab.measure(label=odour, library=library).id)
+    if as_json:
+        emit(result)
+    else:
+        click.echo(f"\nInjecting {odour}\n  {result_line(result)}")
 
 
 def _at_hub(hub: "Lab", id: str) -> Result:

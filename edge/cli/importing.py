@@ -10,6 +10,7 @@ from edge.cli import summary
 from edge.cli.options import (
     FILE,
     NEW_FILE,
+    amount_option,
     asking,
     library_option,
     one_specimen,
@@ -36,6 +37,7 @@ _IN_FULL = 5  # files; of more, a preview gives a summary
 @yes_option
 @trace_options
 @click.option("--label", type=text, help="Add the files to the library under this label.")
+@amount_option
 @specimen_options
 @click.option("--sample", type=text, help="The drum or bag, if the lot has several.")
 @click.option("--lot", type=text, help="The lot that the samples come from.")
@@ -55,9 +57,11 @@ def import_(
     preview: bool,
     plot: Path | None,
     as_json: bool,
-    **said: str | None,
+    **said: Any,
 ) -> None:
     """Store recordings, a folder with a subfolder for each label, or an exported library."""
+    if said["amount"] is not None and not said["label"]:
+        raise click.UsageError("--amount goes with --label; in a manifest, it is a column")
     if bool(files) == bool(manifest) or (manifest and any(said.values())):
         raise click.UsageError("give either files, or --manifest alone")
     if any(file.suffix.lower() == ".zip" for file in files):
@@ -108,9 +112,8 @@ def _listed(
         return listed
     count = len(listed) if said["label"] else 1
     said["specimen"] = one_specimen(said["specimen"] or said["lot"], separate, count)
-    return [
-        entry._replace(**{key: value for key, value in said.items() if value}) for entry in listed
-    ]
+    given = {key: value for key, value in said.items() if value is not None}
+    return [entry._replace(**given) for entry in listed]
 
 
 def _preview(collection: "Collection", plot: Path | None, as_json: bool) -> None:

@@ -19,7 +19,7 @@ from edge.cli.options import (
     with_lab,
 )
 from edge.cli.output import emit, json_option, report, show_transfer, table
-from edge.records import sensor_numbers
+from edge.records import sensor_numbers, with_unit
 
 
 @click.command()
@@ -68,13 +68,16 @@ def library(
     if rearm:
         report(lab, lab.rearm(library=library, **said))
     chosen = lab.library(library, said["unit"])
-    found = lab.contents(chosen)
+    found, amounts = lab.contents(chosen), chosen.members.amounts()
     if as_json:
-        emit(found)
+        emit(found | {"amounts": amounts, "amount_unit": chosen.settings.amount_unit})
         return
     rows = [(label, n["samples"], n["specimens"]) for label, n in found["classes"].items()]
     table(["label", "samples", "specimens"], rows)
     click.echo(f"library {chosen.name} has {found['size']} samples")
+    for label, taught in amounts.items():
+        span = with_unit(f"{taught[0]:g} to {taught[-1]:g}", chosen.settings.amount_unit)
+        click.echo(f"{label} is taught at {len(taught)} different amounts, from {span}")
     if found["samples_needed"]:
         click.echo(f"teach {found['samples_needed']} more for every verdict")
     if over := [id[:8] for id in found["passed_over"]]:
@@ -105,15 +108,16 @@ def library(
 @click.option("--purge", "purge_s", type=float, metavar="SECONDS")
 @click.option("--injection", type=click.Choice(["syringe", "pump"]))
 @click.option("--pump", "pump_s", type=float, metavar="SECONDS")
+@click.option("--amount-unit", metavar="TEXT", help="What its amounts are in, such as ppm or %.")
 @change_options
 def configure(
     lab: "Lab", library: str | None, method: dict[str, Any], said: dict[str, Any], **more: Any
 ) -> None:
-    """Give a library its own method or protocol."""
+    """Give a library its own method or protocol, or name the unit of its amounts."""
     settings = method | {key: value for key, value in more.items() if value is not None}
     if not settings:
         raise click.UsageError("give a setting to change; `enose libraries` shows them")
-    report(lab, lab.configure(settings, library=library, **said))
+    report(lab, asking(lab.configure, settings, library=library, **said))
 
 
 @click.command()

@@ -7,10 +7,19 @@ import click
 if TYPE_CHECKING:
     from edge.lab.lab import Lab
 
-from edge.cli.options import change_options, filter_options, text, unit_option, with_lab
+from edge.cli.options import (
+    change_options,
+    filter_options,
+    text,
+    typed_amount,
+    unit_option,
+    with_lab,
+)
 from edge.cli.output import emit, json_option, report, result_line, table
 from edge.qc import controls
-from edge.records import Lot
+from edge.records import Limits, Lot, same_unit
+
+_Typed = tuple[float, str | None] | None  # an amount and its unit
 
 
 @click.command()
@@ -18,12 +27,30 @@ from edge.records import Lot
 @with_lab
 @click.option("--samples", "size", type=click.IntRange(0, 10**6), metavar="N",
               help="Say how many samples it has. It cannot pass with fewer.")  # fmt: skip
+@click.option("--least", type=typed_amount, metavar="X", help="The least amount that it may have.")
+@click.option("--most", type=typed_amount, metavar="X", help="The most that it may have.")
+@click.option("--no-limits", is_flag=True, help="Remove both limits.")
 @change_options
 @json_option
-def lot(lab: "Lab", name: str, size: int | None, said: dict[str, Any], as_json: bool) -> None:
+def lot(
+    lab: "Lab",
+    name: str,
+    size: int | None,
+    least: _Typed,
+    most: _Typed,
+    no_limits: bool,
+    said: dict[str, Any],
+    as_json: bool,
+) -> None:
     """Is this lot what its label claims? Pass, fail or inconclusive, from all its runs."""
     if size is not None:
         report(lab, lab.set_size(name, size, **said))
+    if no_limits and (least or most):
+        raise click.UsageError("give limits or --no-limits, not both")
+    if no_limits:
+        report(lab, lab.set_limits(name, **said))
+    if least or most:
+        report(lab, lab.set_limits(name, **_limits(lab, name, least, most), **said))
     found = lab.lot(name)
     if as_json:
         emit(found)
@@ -38,9 +65,25 @@ def lot(lab: "Lab", name: str, size: int | None, said: dict[str, Any], as_json: 
     if len(found.samples) > 1:
         rows = [(s.sample, len(s.results), s.outcome, s.reason) for s in found.samples]
         table(["sample", "runs", "outcome", "reason"], rows)
+    if found.amount_text:
+        click.echo(f"amount: {found.amount_text}")
+    if found.limits:
+        click.echo(f"limits: {found.limits}")
     click.echo(f"{found.outcome.upper()}: {found}")
     if found.releases:
         click.echo(_standing(found))
+
+
+def _limits(lab: "Lab", name: str, least: _Typed, most: _Typed) -> dict[str, Any]:
+    """The one that is not given stays as it is."""
+    old = lab.store.lots.limits(name) or Limits()
+    (low, low_unit), (high, high_unit) = (
+        typed or (kept, None if kept is None else old.unit)
+        for typed, kept in ((least, old.least), (most, old.most))
+    )
+    if not same_unit(low_unit, high_unit):
+        raise click.UsageError(f"one limit is in {low_unit}, and the other in {high_unit}")
+    return {"least": low, "most": high, "amount_unit": low_unit or high_unit}
 
 
 @click.command()

@@ -13,6 +13,7 @@ from msgspec.structs import replace
 
 from edge.cli.options import (
     Between,
+    amount_option,
     asking,
     broker_option,
     library_option,
@@ -52,7 +53,8 @@ def hardware_options(function: Callable[..., None]) -> Callable[..., None]:
     @click.option("--speed", type=Between(0, 1e12), metavar="X",
                   help="Run a simulation or replay X times as fast.")  # fmt: skip
     @click.option("--seed", type=click.IntRange(0), help="Seed the simulator.")
-    @click.option("--odour", metavar="NAME", help="What the simulated operator injects.")
+    @click.option("--odour", metavar="NAME",
+                  help='What is injected in a simulation, such as "tea + 5% hay".')  # fmt: skip
     @click.option("--replay", multiple=True, type=click.Path(exists=True, path_type=Path),
                   help="Play a recording; with --sim, through the emulated chips.")  # fmt: skip
     @functools.wraps(function)
@@ -146,6 +148,7 @@ def measure(home: Home, hardware: Hardware, as_json: bool, **details: Any) -> No
 @click.argument("label", type=text)
 @hardware_options
 @click.option("--repeats", type=click.IntRange(1), default=1, help="Measure this many times.")
+@amount_option
 @specimen_options
 @library_option
 @yes_option

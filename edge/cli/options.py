@@ -12,7 +12,7 @@ import click
 
 from edge.errors import EnoseError, Question
 from edge.lab.home import Home
-from edge.records import Kind, Outcome, RunDetails, Verdict, clean_label, new_id
+from edge.records import Kind, Outcome, RunDetails, Verdict, clean_label, new_id, parse_amount
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 NEW_FILE = click.Path(dir_okay=False, path_type=Path)
@@ -40,6 +40,25 @@ def text(typed: str) -> str:
         return clean_label(typed, "name")
     except EnoseError as error:
         raise click.BadParameter(str(error)) from error
+
+
+def typed_amount(typed: str) -> tuple[float, str | None]:
+    try:
+        return parse_amount(typed)
+    except EnoseError as error:
+        raise click.BadParameter(str(error)) from error
+
+
+def amount_option(function: Callback) -> Callback:
+    """Passes `amount` and `amount_unit`."""
+
+    @click.option("--amount", type=typed_amount, metavar="X", help="How much: 20, 20ppm or 2.5%.")
+    @functools.wraps(function)
+    def wrapper(amount: tuple[float, str | None] | None, **rest: Any) -> None:
+        number, unit = amount or (None, None)
+        function(amount=number, amount_unit=unit, **rest)
+
+    return wrapper
 
 
 def with_home(function: Callback) -> Callback:

@@ -35,6 +35,11 @@ def result_line(result: Result) -> str:
         if result.untaught and not result.outcome:
             trust += f"; {result.untaught.rate:.0%} of untaught samples get a name too"
         answer = f"identified as {result.label} ({trust})"
+    if result.amount_text:
+        as_what = "" if result.verdict is Verdict.IDENTIFIED else f" as {result.label}"
+        answer += f"; amount{as_what} {result.amount_text}"
+    if result.setup and result.setup.stopped and result.answered_after_s:
+        answer += f"; answered after {result.answered_after_s:.0f} s"
     if result.voided:
         answer = f"VOID; it was {answer}"
     if result.outcome:
@@ -42,6 +47,8 @@ def result_line(result: Result) -> str:
         answer = finding if result.responses else f"{finding}; {answer}"
     name = " ".join(filter(None, [result.source or result.id[:8], run_name(result.ticket)]))
     taught = [f"taught as {result.taught}"] if result.taught else []
+    if taught and result.known_amount_text:
+        taught[0] += f" at {result.known_amount_text}"
     if result.source and result.specimen:
         taught.append(f"specimen {result.specimen}")
     notes = () if result.responses else result.notes

@@ -22,6 +22,7 @@ _position = click.IntRange(1, 10**6)
 @with_lab
 @kind_option
 @detail_options
+@click.option("--amount", metavar="X", help='How much, in a training run, or "" for none.')
 @library_option
 @click.option("--repeats", type=click.IntRange(1, 99), default=1, help="Queue the run this often.")
 @click.option("--edit", type=_position, metavar="N", help="Change run N, in place of adding one.")
@@ -64,7 +65,9 @@ def queue(
 
 def _new_runs(worklist: Path | None, details: dict[str, Any], repeats: int) -> list[RunDetails]:
     if not worklist:
-        return [RunDetails(**details)] * repeats if details or repeats > 1 else []
+        from edge.lab.planning import fields_of
+
+        return [RunDetails(**fields_of(details))] * repeats if details or repeats > 1 else []
     if repeats > 1 or set(details) - {"library"}:
         raise click.UsageError("give a worklist, or describe one run, not both")
     from edge.files.lists import read_worklist
@@ -79,11 +82,15 @@ def _show(entries: list[RunDetails], as_json: bool) -> None:
         for entry in entries:
             emit({name: getattr(entry, name) for name in RunDetails.__struct_fields__})
         return
-    columns = ["kind", "sample", "lot", "expected", "operator", "library_of"]
+    columns = {name: name for name in ("kind", "sample", "lot", "expected", "operator")}
+    columns["library"] = "library_of"
+    if any(entry.amount is not None for entry in entries):
+        columns["amount"] = "amount_text"
     rows = [
-        [n, *(getattr(entry, name) or "" for name in columns)] for n, entry in enumerate(entries, 1)
+        [n, *(getattr(entry, name) or "" for name in columns.values())]
+        for n, entry in enumerate(entries, 1)
     ]
-    table(["", *columns[:-1], "library"], rows)
+    table(["", *columns], rows)
 
 
 COMMANDS = (queue,)

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from edge.arrays import Floats, Ints
-from edge.conformal.amounts import ENOUGH_LEVELS, AmountModel, levels_of, splits
+from edge.conformal.amounts import AmountModel, levels_of, splits
 from edge.conformal.model import Samples
-from edge.conformal.verdicts import samples_needed
+from edge.conformal.quantifier import shortage
 
 _MOST_FOLDS = 12
 
@@ -29,11 +29,8 @@ def caveats(samples: Samples, significance: float) -> list[str]:
         part = samples.with_amounts(label)
         if not len(part):
             continue
-        levels, specimens = levels_of(np.array(part.amounts)).max() + 1, len(set(part.specimens))
-        if levels < ENOUGH_LEVELS:
-            notes.append(f"{label} needs {ENOUGH_LEVELS} different amounts, and has {levels}")
-        elif specimens < (needed := samples_needed(significance)):
-            notes.append(f"{label} needs {needed} specimens with an amount, and has {specimens}")
+        if doubt := shortage(part, label, significance):
+            notes.append(str(doubt))
         elif 0 not in part.amounts:
             notes.append(f"to find the detection limit of {label}, teach it at an amount of 0")
     return notes

@@ -66,6 +66,13 @@ class AmountModel:
         # Beyond the taught range the curve is a guess, so all that is sure is the side.
         return np.column_stack([np.minimum(low, most), np.maximum(high, least)])
 
+    def is_odd(self, features: Floats, share: float) -> Bools:
+        """Is each row less like the taught ones than all but this share of the inner levels?"""
+        spreads = self._fit.spreads
+        inner = (self._amounts > self.taught[0]) & (self._amounts < self.taught[1])
+        limit = np.quantile(spreads[inner] if inner.any() else spreads, 1 - share)
+        return np.asarray(self._fit.predict(features)[1] > limit)
+
     def detection_limit(self, significance: float) -> float | None:
         """The least amount whose interval leaves out zero, in all but `significance` of samples.
 

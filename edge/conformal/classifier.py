@@ -11,13 +11,13 @@ from edge.conformal import drift, untaught
 from edge.conformal.folds import FoldedModel
 from edge.conformal.methods import fit
 from edge.conformal.mixed import MixedModel
-from edge.conformal.model import Model, Samples
+from edge.conformal.model import Model, Prediction, Samples
 from edge.conformal.paper import PaperModel
-from edge.conformal.verdicts import judge, samples_needed
+from edge.conformal.quantifier import Quantifier
+from edge.conformal.verdicts import judge, samples_needed, specimens_needed
 from edge.records import Assessment, Cause, Doubt, Method, Neighbour, Untaught, Verdict, Watch
 
 _NEIGHBOURS = 5
-_FEW_SPECIMENS = 3
 
 
 class Classifier:
@@ -27,9 +27,10 @@ class Classifier:
         """For new samples from that sensor period."""
         self.samples, self.method, self.name, self.period = samples, method, name, period
         self.fingerprint = _fingerprint(samples)
+        self.quantifier = Quantifier(samples, method, period)
         self._model: Model | None = None
         self._specimens = samples.specimen_counts()
-        self._enough = samples_needed(method.significance) if method.per_class else _FEW_SPECIMENS
+        self._enough = specimens_needed(method)
         self._undertaught = tuple(sorted(c for c, n in self._specimens.items() if n < self._enough))
 
     @property
@@ -75,6 +76,7 @@ class Classifier:
             reason=reason,
             significance=self.method.significance,
             novelty=self.method.novelty,
+            amount_unit=self.samples.amount_unit,
             library_name=self.name,
             method=str(self.method),
             library=self.fingerprint,
@@ -86,8 +88,33 @@ class Classifier:
             needed = samples_needed(min(self.method.significance, self.method.novelty))
             reason = f"the library is empty: teach or import at least {needed} samples"
             return self.declined(Verdict.UNCLASSIFIED, reason)
-        level = self.method.significance if level is None else level
-        prediction, samples = self.model.predict(x), self.samples
+        return self._assessed(self.model.predict(x), x, level)
+
+    def assess_many(self, X: Floats, level: float | None = None) -> Iterator[Assessment]:
+        """The same for each row, and quicker."""
+        if self.model is None:
+            return map(self.assess, X)
+        pairs = zip(self.model.predict_many(X), X, strict=True)
+        return (self._assessed(prediction, x, level) for prediction, x in pairs)
+
+    def answer(self, x: Floats, level: float | None = None) -> Assessment:
+        """An assessment that someone will act on, so it says how often foreign material passes."""
+        return self._with_untaught(self.assess(x, level))
+
+    def answer_many(self, X: Floats, level: float | None = None) -> Iterator[Assessment]:
+        return map(self._with_untaught, self.assess_many(X, level))
+
+    @cached_property
+    def untaught(self) -> Untaught | None:
+        return untaught.summary(untaught.study(self.samples, self.method, self.period))
+
+    def _with_untaught(self, assessment: Assessment) -> Assessment:
+        if assessment.verdict is Verdict.UNCLASSIFIED:
+            return assessment
+        return replace(assessment, untaught=self.untaught)
+
+    def _assessed(self, prediction: Prediction, x: Floats, level: float | None) -> Assessment:
+        level, samples = self.method.significance if level is None else level, self.samples
         verdict, reason = judge(prediction, self.method, level)
         region = prediction.region(level)
         assessment = replace(
@@ -106,18 +133,8 @@ class Classifier:
                 for n in prediction.nearest(_NEIGHBOURS)
             ),
         )
-        return assessment.doubting(*self._doubts(verdict, prediction.forced, region))
-
-    def answer(self, x: Floats, level: float | None = None) -> Assessment:
-        """An assessment that someone will act on, so it says how often foreign material passes."""
-        assessment = self.assess(x, level)
-        if assessment.verdict is Verdict.UNCLASSIFIED:
-            return assessment
-        return replace(assessment, untaught=self.untaught)
-
-    @cached_property
-    def untaught(self) -> Untaught | None:
-        return untaught.summary(untaught.study(self.samples, self.method, self.period))
+        assessment = assessment.doubting(*self._doubts(verdict, prediction.forced, region))
+        return self.quantifier.quantified(assessment, x)
 
     def _doubts(self, verdict: Verdict, forced: str, region: tuple[str, ...]) -> Iterator[Doubt]:
         method, counts = self.method, self._specimens
@@ -137,6 +154,8 @@ class Classifier:
 
 
 def _fingerprint(samples: Samples) -> str:
-    digest = hashlib.sha256(samples.features.tobytes())
+    digest = hashlib.sha256(samples.features.ravel().data)
     digest.update("\n".join([*samples.labels, *samples.specimens]).encode())
+    if any(amount is not None for amount in samples.amounts):
+        digest.update(repr(list(samples.amounts)).encode())
     return digest.hexdigest()[:12]

@@ -2,12 +2,17 @@
 
 import random
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import zip_longest
 from typing import Any, Protocol, Self
 
+import numpy as np
+
 from edge.arrays import Floats, Ints
+from edge.conformal.amounts import levels_of
+
+_FOLLOWED = 3  # specimens that were each measured at several amounts
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +26,7 @@ class Samples:
     names: Sequence[str] = ()
     periods: Sequence[str] = ()  # each one's sensor period, if that is known
     amounts: Sequence[float | None] = ()  # each one's known quantity, if any has one
+    amount_unit: str | None = None
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -40,6 +46,32 @@ class Samples:
         """Those of a class whose amount is known."""
         known = (row for row, amount in enumerate(self.amounts) if amount is not None)
         return self.take([row for row in known if self.labels[row] == label])
+
+    def by_level(self) -> Self:
+        """Each level of a class's amounts becomes one specimen.
+
+        A sample is then ranked among those whose amount was not taught either, and the distance
+        learns that the amount says little of the class. Specimens that were followed through
+        several amounts, such as ageing bottles, stay as they are: they differ in other ways too.
+        """
+        if not self.amounts:
+            return self
+        specimens, by_class = list(self.specimens), dict[str, list[int]]()
+        for row, amount in enumerate(self.amounts):
+            if amount is not None:
+                by_class.setdefault(self.labels[row], []).append(row)
+        for label, rows in by_class.items():
+            levels = levels_of(np.array([self.amounts[row] for row in rows])).tolist()
+            pairs = list(zip(levels, [specimens[row] for row in rows], strict=True))
+            distinct, top = sorted(set(pairs)), max(levels)
+            followed = sum(n > 1 for n in Counter(specimen for _, specimen in distinct).values())
+            if not top or followed >= _FOLLOWED:
+                continue
+            # Nothing beyond the two ends need be accepted, so each is split, and sees its like.
+            halves = {pair: n % 2 for n, pair in enumerate(distinct) if pair[0] in (0, top)}
+            for row, pair in zip(rows, pairs, strict=True):
+                specimens[row] = f"\n{label}\n{pair[0]}\n{halves.get(pair)}\n{self.period(row)}"
+        return replace(self, specimens=specimens)
 
     def by_specimen(self) -> list[list[int]]:
         groups: dict[str, list[int]] = {}
@@ -76,6 +108,8 @@ class Samples:
     def separable(self) -> Self:
         """A class cannot do without its only specimen, so there each repeat stands alone."""
         counts = self.specimen_counts()
+        if min(counts.values(), default=2) > 1:
+            return self
         pairs = enumerate(zip(self.labels, self.specimens, strict=True))
         return replace(
             self, specimens=[s if counts[label] > 1 else f"\t{n}" for n, (label, s) in pairs]
@@ -153,3 +187,5 @@ class Model(Protocol):
     """What each method gives, once it is fitted."""
 
     def predict(self, x: Floats) -> Prediction: ...
+
+    def predict_many(self, X: Floats) -> Iterator[Prediction]: ...

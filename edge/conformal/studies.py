@@ -123,7 +123,7 @@ def tried_on(
     library: Samples, tried: Samples, method: Method, period: str | None = None
 ) -> list[Trial]:
     """Samples from that sensor period or, with none, from one that the library lacks."""
-    predictions = enumerate(fit(library, method, period).predict_many(tried.features))  # type: ignore[attr-defined]
+    predictions = enumerate(fit(library, method, period).predict_many(tried.features))
     return [_trial(tried, *pair, method, method.significance) for pair in predictions]
 
 

@@ -30,7 +30,7 @@ def study(
         out = sorted(taken)[first::_MOST_FITS]
         model = fit(samples.take(np.flatnonzero(~np.isin(samples.labels, out))), method, period)
         rows = np.flatnonzero(np.isin(tried.labels, out)).tolist()
-        for row, prediction in zip(rows, model.predict_many(tried.features[rows]), strict=True):  # type: ignore[attr-defined]
+        for row, prediction in zip(rows, model.predict_many(tried.features[rows]), strict=True):
             if judge(prediction, method, method.significance)[0] is Verdict.IDENTIFIED:
                 taken[tried.labels[row]][prediction.forced] += 1
     return {

@@ -5,10 +5,17 @@ import math
 from edge.conformal.model import Prediction
 from edge.records import Method, Verdict, atypical
 
+_FEW_SPECIMENS = 3
+
 
 def samples_needed(level: float) -> int:
     """The smallest p-value is 1/(n + 1), so a smaller library can rule out nothing."""
     return math.ceil(1 / level - 1e-9) - 1
+
+
+def specimens_needed(method: Method) -> int:
+    """Of each class, before a claim to be it can be judged."""
+    return samples_needed(method.significance) if method.per_class else _FEW_SPECIMENS
 
 
 def judge(prediction: Prediction, method: Method, level: float) -> tuple[Verdict, str]:

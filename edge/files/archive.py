@@ -14,7 +14,8 @@ from edge.atomic import replacing
 from edge.errors import EnoseError
 from edge.records import DEFAULT_LIBRARY, Count, LibrarySettings, Result, upgraded
 
-# Release 0.1.0 reads only the first, and would pool a named library with its own.
+# Release 0.1.0 reads only the first, and would pool a named library with its own,
+# or pad a run that ended early.
 _UNNAMED, _NAMED = b"enose library 1", b"enose library 2"
 _CONTENTS = "contents"
 _MAX_MEMBER, _MAX_TOTAL = 50_000_000, 2_000_000_000
@@ -27,11 +28,13 @@ class Contents(Struct, frozen=True):
 
 def write_library(path: Path, contents: Contents, samples: Iterable[tuple[Result, bytes]]) -> None:
     with replacing(path) as partial, zipfile.ZipFile(partial, "w") as archive:
-        archive.comment = _UNNAMED if contents.settings.name == DEFAULT_LIBRARY else _NAMED
+        is_plain = contents.settings.name == DEFAULT_LIBRARY
         archive.writestr(zipfile.ZipInfo(_CONTENTS), msgspec.json.encode(contents))
         for result, trace in samples:
             archive.writestr(zipfile.ZipInfo(f"{result.id}.json"), msgspec.json.encode(result))
             archive.writestr(zipfile.ZipInfo(f"{result.id}.trace"), trace)
+            is_plain &= not (result.setup and result.setup.stopped)
+        archive.comment = _UNNAMED if is_plain else _NAMED
 
 
 def read_contents(path: Path) -> Contents:

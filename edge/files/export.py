@@ -21,6 +21,7 @@ novelty_p reason outcome outcome_reason taught specimen temperature_c humidity_p
 method library library_size software source""".split()  # noqa: SIM905
 _LOT = """lot outcome reason expected released superseded revision time size repeats false_pass
 false_fail""".split()  # noqa: SIM905
+_AMOUNT = ("amount", "amount_low", "amount_high", "amount_unit")
 _TICKET = ("kind", "sample", "lot", "operator", "expected")
 # A spreadsheet that is set to split at semicolons or tabs starts a cell after each.
 _FORMULA = re.compile(r"(^|[;\t\n])(?=[\s\"]*[-=+@])")
@@ -56,6 +57,7 @@ def result_rows(results: Sequence[Result], lots: Mapping[str, Lot]) -> Iterator[
     """`lots` are by their folded names. Only an identified sample has a label and a confidence."""
     labels = sorted({label for result in results for label in result.p_values})
     later = ["voided", "library_name", "nearest", "lot_outcome", "lot_released"]
+    later += [*_AMOUNT, "known_amount", "answered_after_s"]
     header = [*_RESULT, *_TICKET, *later, *(f"p({label})" for label in labels)]
     fields = attrgetter(*_RESULT, *(f"ticket.{name}" for name in _TICKET))
 
@@ -73,6 +75,9 @@ def result_rows(results: Sequence[Result], lots: Mapping[str, Lot]) -> Iterator[
             result.label,
             lot and lot.outcome,
             lot and lot.released,
+            *_amount(result),
+            result.known_amount,
+            result.answered_after_s,
         ]
         return [*fields(shown), *more, *map(result.p_values.get, labels)]
 
@@ -81,6 +86,7 @@ def result_rows(results: Sequence[Result], lots: Mapping[str, Lot]) -> Iterator[
 
 def lot_rows(lots: Sequence[Lot]) -> list[Sequence[Any]]:
     header = [*_LOT, "samples", "untaught_rate", "certificate", "released_by", "released_at"]
+    header += [*_AMOUNT, "limit_least", "limit_most"]
 
     def row(lot: Lot) -> list[Any]:
         last = lot.releases[-1] if lot.releases else None
@@ -90,6 +96,9 @@ def lot_rows(lots: Sequence[Lot]) -> list[Sequence[Any]]:
             len(lot.samples),
             lot.untaught and lot.untaught.rate,
             *release,
+            *_amount(lot),
+            lot.limits and lot.limits.least,
+            lot.limits and lot.limits.most,
         ]
 
     return [header, *map(row, lots)]
@@ -103,6 +112,10 @@ def trace_csv(trace: Trace, setup: Setup) -> str:
     header = ["time (s)", *names]
     table = np.column_stack([np.round(trace.time_s - zero_s, 6), trace.values])
     return as_csv([header]) + numbers_as_csv(table.tolist())
+
+
+def _amount(of: Result | Lot) -> list[Any]:
+    return [of.amount, *(of.amount_interval or (None, None)), of.amount_unit]
 
 
 def _cell(value: Any) -> Any:

@@ -9,18 +9,18 @@ from edge.errors import EnoseError
 from edge.files.export import as_csv, save, trace_csv
 from edge.files.lists import Listed, read_manifest
 from edge.files.osmell import write_osmell
-from edge.records import Result, RunDetails, clean_label
+from edge.records import Result, RunDetails, clean_label, period_name
 from edge.store.records import Records
 from edge.traces import Trace
 
-_HEADER = ["file", "label", "specimen", "lot", "expected", "sample"]
+_HEADER = ["file", "label", "specimen", "lot", "expected", "sample", "amount", "unit"]
 _NO_RECORDINGS = (".md", ".pdf", ".png", ".jpg", ".docx", ".ini", ".db", ".zip", ".py", ".html")
 _OUR_ROW = re.compile(r"[\w-]+-[0-9a-f]{24}\.(csv|osmell),")
 
 
 def write_traces(folder: Path, results: Iterable[Result], records: Records, suffix: str) -> int:
     """Returns how many had a trace. It renews an earlier export, and replaces nothing else."""
-    manifest, rows = folder / "manifest.csv", []
+    manifest, rows = folder / "manifest.csv", list[list[str | None]]()
     if manifest.exists() and not _is_exported(manifest):
         raise EnoseError(f"{manifest} is not from an earlier export: choose another folder")
     folder.mkdir(parents=True, exist_ok=True)
@@ -45,9 +45,12 @@ def write_traces(folder: Path, results: Iterable[Result], records: Records, suff
                 details.lot,
                 details.expected,
                 details.sample,
+                result.known_amount_text if result.taught else None,
+                period_name(result.measured_by or result.unit, result.period),
             ]
         )
-    save(manifest, as_csv([_HEADER, *rows]))
+    width = None if len({row[-1] for row in rows}) > 1 else -1  # one period needs no name
+    save(manifest, as_csv([_HEADER[:width], *(row[:width] for row in rows)]))
     return len(rows)
 
 

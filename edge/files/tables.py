@@ -8,6 +8,7 @@ import numpy as np
 
 from edge.arrays import Floats
 from edge.conformal.model import Samples
+from edge.files.amounts import amounts_in, is_amount
 from edge.files.cells import DIGIT
 from edge.files.lists import names_in, read_headed
 from edge.files.opening import read_sheet
@@ -28,7 +29,9 @@ def read_table(path: Path) -> Samples:
     names = [
         name
         for column, name in enumerate(sheet.header)
-        if name.casefold() not in NOT_FEATURES and _holds_digits(sheet, column)
+        if name.casefold() not in NOT_FEATURES
+        and not is_amount(name)
+        and _holds_digits(sheet, column)
     ]
     if not names:
         raise sheet.error("there are no feature columns beside label, id and specimen")
@@ -38,8 +41,16 @@ def read_table(path: Path) -> Samples:
     units = names_in(sheet, "unit")
     if any(units):
         units = names_in(sheet, "unit", required=True)
+    amounts, amount_unit = amounts_in(sheet)
     return Samples(
-        _features(sheet, names), labels, _ids(sheet), specimens, names, units if any(units) else ()
+        _features(sheet, names),
+        labels,
+        _ids(sheet),
+        specimens,
+        names,
+        periods=units if any(units) else (),
+        amounts=amounts if any(amount is not None for amount in amounts) else (),
+        amount_unit=amount_unit,
     )
 
 

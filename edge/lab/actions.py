@@ -12,8 +12,10 @@ from edge.lab.planning import Planner
 from edge.library import Library, corrections, fitness
 from edge.library.catalogue import Catalogue
 from edge.library.guarantee import Guarantee
+from edge.qc import limits
 from edge.qc.register import Register
-from edge.records import Change, Command, Result, now
+from edge.qc.review import follow_limits
+from edge.records import Change, Command, Result, clean_label, now
 from edge.store import Store
 
 if TYPE_CHECKING:
@@ -47,7 +49,7 @@ class Action:
                 return Receipt(f"{result.id[:8]}: {said}", (result,))
             case "forget" | "unforget":
                 return self._on_members()
-            case "size" | "release":
+            case "size" | "limits" | "release":
                 return self._on_lot()
             case _:
                 return self._on_library(self._catalogue.get(self._order.library))
@@ -90,9 +92,12 @@ class Action:
                 order.library or result.library_of, confirmed=order.confirm
             )
             label = self._given(order.label, "label")
-            return corrections.label(
-                library, result, label, order.specimen, change, confirmed=order.confirm
+            if order.amount is not None:
+                library = self._catalogue.for_amounts(library, order.amount_unit)
+            truth = corrections.Truth(
+                label, order.specimen, order.amount, "amount" in order.details
             )
+            return corrections.label(library, result, truth, change, confirmed=order.confirm)
         library = self._catalogue.find(result.library_of) or self._catalogue.get()
         if order.action == "amend":
             return amending.amend(library, result, order.details, change)
@@ -120,7 +125,10 @@ class Action:
 
     def _on_lot(self) -> Receipt:
         self._store.leave_format_1()
-        return on_lot(Register(self._store, publish=True), self._order, self._config)
+        receipt = on_lot(Register(self._store, publish=True), self._order, self._config)
+        if self._order.action == "limits":
+            follow_limits(self._store, clean_label(str(self._order.lot), "lot"), self._change)
+        return receipt
 
     def _on_library(self, library: Library) -> Receipt:
         order = self._order
@@ -140,7 +148,8 @@ class Action:
                 what = f"without sensor {numbers}" if numbers else "all sensors"
                 self._catalogue.go_without(library, order.without, replace(self._change, what=what))
             case "configure":
-                self._catalogue.configure(library, self._given(order.settings, "setting"))
+                settings = self._given(order.settings, "setting")
+                self._catalogue.configure(library, settings, confirmed=order.confirm)
                 what = ", ".join(f"{key} = {value}" for key, value in order.settings.items())
             case "rearm":
                 Guarantee(library).reset()
@@ -183,6 +192,13 @@ def on_lot(register: Register, order: Command, config: Config) -> Receipt:
     change = Change(now(), order.who or "unnamed", "", order.why or "")
     if order.action == "size":
         lot = register.set_size(order.lot, order.size, change)
+        return Receipt(f"lot {lot.lot} {lot.history[-1].what}")
+    if order.action == "limits":
+        if not order.limits:
+            raise EnoseError("a limits command needs `limits`: the least and the most, or null")
+        lot = register.set_limits(
+            order.lot, limits.checked(*order.limits, order.amount_unit), change
+        )
         return Receipt(f"lot {lot.lot} {lot.history[-1].what}")
     lot = register.release(
         order.lot,

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from edge.errors import EnoseError
 from edge.library import Library
 from edge.library.guarantee import Guarantee
-from edge.qc.review import Review, with_outcome
+from edge.qc.review import Review, in_its_lot
 from edge.records import Change, Detail, Result, noted
 
 
@@ -56,7 +56,7 @@ def unvoid(library: Library, result: Result, change: Change) -> Result:
 def _store(library: Library, old: Result, new: Result, change: Change, what: str) -> Result:
     if not change.why:
         raise EnoseError("say why, for the record")
-    store, new = library.store, with_outcome(new)
+    store, new = library.store, in_its_lot(library.store, new)
     store.leave_format_1()
     if old.outcome and (new.outcome, new.ticket.lot) != (old.outcome, old.ticket.lot):
         what += f"; its outcome was {old.outcome}"

@@ -1,6 +1,7 @@
 """The Lab: one method for each action and each question, whichever face asks."""
 
 import getpass
+import math
 import time
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -43,8 +44,16 @@ class Lab(Questions):
         """With no details, the next run on the worklist. It returns when the result is stored."""
         return self._run(command("measure", ticket=ticket, **said), on_phase)
 
-    def teach(self, label: str, on_phase: OnPhase = lambda _: None, **said: Any) -> Result:
-        return self._run(command("teach", label=label, **said), on_phase)
+    def teach(
+        self,
+        label: str,
+        on_phase: OnPhase = lambda _: None,
+        *,
+        amount: float | None = None,
+        **said: Any,
+    ) -> Result:
+        """Give `amount` if that is known, and `amount_unit` if the library has none yet."""
+        return self._run(command("teach", label=label, amount=_plain(amount), **said), on_phase)
 
     def abort(self, **said: Any) -> Receipt:
         return self.do("abort", **said)
@@ -64,7 +73,16 @@ class Lab(Questions):
         """One entry or, with `all=True`, the whole worklist."""
         return self.do("remove", entry=None if entry is None else str(entry), **said)
 
-    def label(self, id: str, label: str, specimen: str | None = None, **said: Any) -> Receipt:
+    def label(
+        self,
+        id: str,
+        label: str,
+        specimen: str | None = None,
+        *,
+        amount: float | None = None,
+        **said: Any,
+    ) -> Receipt:
+        said["amount"] = _plain(amount)
         return self._on_run("label", id, label=label, specimen=specimen, **said)
 
     def amend(self, id: str, why: str, **said: Any) -> Receipt:
@@ -117,6 +135,12 @@ class Lab(Questions):
     def set_size(self, lot: str, size: int, **said: Any) -> Receipt:
         return self.do("size", lot=lot, size=size, **said)
 
+    def set_limits(
+        self, lot: str, least: float | None = None, most: float | None = None, **said: Any
+    ) -> Receipt:
+        """On its amount, in `amount_unit` or else in its library's. With neither, it has none."""
+        return self.do("limits", lot=lot, limits=(_plain(least), _plain(most)), **said)
+
     def release(self, lot: str, **said: Any) -> Receipt:
         return self.do("release", lot=lot, **said)
 
@@ -162,6 +186,8 @@ class Lab(Questions):
 
         if not self.is_hub:
             raise EnoseError("only a hub holds the samples of several units")
+        if Path(path).suffix.lower() != ".zip":  # or a unit's name could be taken for the file
+            raise EnoseError(f"give the file first, with a name that ends in .zip, not {path}")
         if len(units := list(dict.fromkeys(units))) < 2:
             raise EnoseError("give at least two units; `enose export library` does for one")
         name = self.library(library, units[0]).name
@@ -172,7 +198,7 @@ class Lab(Questions):
         details["who"] = details.get("who") or getpass.getuser()
         valid_s = _VALID_S if action in RUN_ACTIONS else _PATIENT_S
         order = command(action, valid_s=valid_s, **details)
-        if self.is_hub and action in ("size", "release"):
+        if self.is_hub and action in ("size", "limits", "release"):
             return on_lot(self.register, order, self.home.config)
         if self.is_hub:
             return self._forward(str(self.whose(unit)), order)
@@ -250,6 +276,13 @@ class Lab(Questions):
 def reply_to(order: Command, receipt: Receipt) -> Reply:
     result = receipt.results[0].id if len(receipt.results) == 1 else None
     return Reply(id=order.id, ok=True, message=receipt.message[:1000], result=result)
+
+
+def _plain(amount: float | None) -> float | None:
+    """A notebook's number may be NumPy's. JSON would turn NaN or infinity into no amount."""
+    if amount is not None and not math.isfinite(amount):
+        raise EnoseError(f"an amount is a number from 0, not {amount}")
+    return None if amount is None else float(amount)
 
 
 def _accepted(reply: Reply) -> Reply:

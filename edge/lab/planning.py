@@ -1,6 +1,7 @@
 """The worklist: what may be queued, and changes to what waits."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import msgspec
 from msgspec.structs import asdict, replace
@@ -8,7 +9,7 @@ from msgspec.structs import asdict, replace
 from edge.errors import EnoseError
 from edge.library import Admission, Library
 from edge.library.catalogue import Catalogue
-from edge.records import Detail, RunDetails, new_id
+from edge.records import Detail, RunDetails, new_id, parse_amount
 from edge.store import Store
 
 MOST_RUNS = 10_000
@@ -34,9 +35,15 @@ def checked(
                 doors[run.library] = library, Admission(library, confirmed=confirmed)
                 doors[run.library][1].expect(_labels(promised, library))
             library, admission = doors[run.library]
-            found[run] = replace(run, expected=admission.label(run.expected), library=library.name)
+            label, unit = admission.label(run.expected), None
+            if run.amount is not None:
+                library = catalogue.for_amounts(library, run.amount_unit)
+                doors[run.library], unit = (library, admission), library.settings.amount_unit
+            found[run] = replace(run, expected=label, library=library.name, amount_unit=unit)
             promised.append(found[run])
             continue
+        if run.amount is not None:
+            raise EnoseError("only a training run has an amount; a lot may have limits on it")
         library = catalogue.get(run.library)
         claim = run.expected
         if claim and run.kind == "sample":
@@ -68,12 +75,13 @@ class Planner:
     def edit(self, entry: str | None, details: Mapping[Detail, str | None]) -> str:
         old = self._entries.pop(at := self._index(entry))
         try:
-            new = msgspec.convert(asdict(old) | {str(k): v for k, v in details.items()}, RunDetails)
+            new = msgspec.convert(asdict(old) | fields_of(details), RunDetails)
         except msgspec.ValidationError as error:
             raise EnoseError(f"that is no valid run: {error}") from error
         (new,) = checked(self._catalogue, [new], self._entries, confirmed=self._confirmed)
         self._worklist.replace([*self._entries[:at], new, *self._entries[at:]])
-        changed = [f"{key} {getattr(new, key) or 'none'}" for key in details]
+        said = asdict(new) | {"amount": new.amount_text}
+        changed = [f"{key} {said[key] or 'none'}" for key in details]
         return f"changed queued run {at + 1}, {old}: {', '.join(changed)}"
 
     def move(self, entry: str | None, position: int | None) -> str:
@@ -100,6 +108,14 @@ class Planner:
             if entry in (waiting.id, str(n + 1)):
                 return n
         raise EnoseError(f"the worklist has no entry {entry}: it may have been run already")
+
+
+def fields_of(details: Mapping[Any, str | None]) -> dict[str, Any]:
+    """Of `RunDetails`, from text as it was typed."""
+    fields: dict[str, Any] = dict(details)
+    if typed := fields.get("amount"):
+        fields["amount"], fields["amount_unit"] = parse_amount(typed)
+    return fields
 
 
 def _labels(training: Sequence[RunDetails], library: Library) -> set[str]:

@@ -6,7 +6,7 @@ import msgspec
 from msgspec.structs import asdict, replace
 
 from edge.errors import EnoseError
-from edge.library import Admission, Library
+from edge.library import Admission, Library, teachable
 from edge.qc.review import Review, with_outcome
 from edge.records import Assessment, Change, Result, Setup, Verdict, noted
 from edge.store.running import Measurement
@@ -45,6 +45,9 @@ def record(assessor: "Assessor", measurement: Measurement) -> Result:
         result = replace(
             draft, **asdict(assessment), setup=setup, responses=responses, taught=taught
         )
+        if draft.ticket.amount is not None:
+            unit = library.settings.amount_unit
+            result = replace(result, known_amount=draft.ticket.amount, amount_unit=unit)
         return review.add(result, packed)
 
 
@@ -59,7 +62,7 @@ def reclassify(assessor: "Assessor", result: Result, change: Change) -> Result:
         Trace.unpack(library.store.records.trace_of(result)),
         library.as_used(result.setup),
     )
-    if trace.time_s[-1] < setup.duration_s - 2.5 / setup.rate_hz:
+    if not setup.stopped and trace.time_s[-1] < setup.duration_s - 2.5 / setup.rate_hz:
         raise EnoseError(f"{result.id[:8]} did not run to its end")
     period = result.sensor_period
     fresh = asdict(assessor.qualify(assessor.assess(trace, setup, period), period))
@@ -79,6 +82,10 @@ def reclassify(assessor: "Assessor", result: Result, change: Change) -> Result:
 
 
 def _assess(assessor: "Assessor", trace: Trace, setup: Setup, draft: Result) -> Assessment:
+    least = assessor.library.config.protocol.min_response
+    if teachable.is_clean_zero(trace, setup, least, draft.ticket.amount):
+        reason = "it gave no response, as clean air does: if it should have, void it"
+        return assessor.declined(Verdict.UNCLASSIFIED, reason, setup)
     if (kind := draft.ticket.kind) != "blank":
         return assessor.assess(trace, setup, draft.sensor_period, teaching=kind != "sample")
     if problem := assessor.problem(trace, setup, blank=True):

@@ -16,6 +16,7 @@ from edge.records import (
     Setup,
     clean_label,
     period_name,
+    same_unit,
     window_s,
 )
 from edge.store import Store
@@ -53,6 +54,7 @@ class Library:
             method=self.method,
             timing=self.config.protocol.timing,
             without=self.without,
+            amount_unit=self.settings.amount_unit,
             drift=self.method.traits.adapts and states.has_drifted(self.name),
             unfit=states.unfit(self.name),
         )
@@ -74,6 +76,13 @@ class Library:
 
     def refusal(self, setup: Setup) -> str | None:
         return mismatch(self.setups(), setup, self.method)
+
+    def settings_for_amounts(self, unit: str | None) -> LibrarySettings:
+        """The first unit that is named becomes the library's. Nothing is ever converted."""
+        own = self.settings.amount_unit
+        if not same_unit(unit, own):
+            raise EnoseError(f"library {self.name} has its amounts in {own}, and not in {unit}")
+        return replace(self.settings, amount_unit=own or unit)
 
     def claim(self, label: str, promised: Iterable[str] = ()) -> str:
         """The class as the library spells it. `promised` ones are about to be taught."""
@@ -108,6 +117,8 @@ class Admission:
     def admit(self, label: str, setup: Setup) -> str:
         if refusal := mismatch(self._setups, setup, self._library.method):
             raise EnoseError(refusal)
+        if setup.stopped:  # release 0.1.0 would pad it
+            self._library.store.leave_format_1()
         if not any(_same_protocol(setup, other) for other in self._setups):
             self._setups.append(setup)
         return self.label(label)

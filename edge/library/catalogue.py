@@ -20,6 +20,7 @@ from edge.records import (
     Timing,
     clean_label,
     method_of,
+    same_unit,
 )
 from edge.store import Store
 
@@ -67,10 +68,26 @@ class Catalogue:
         self._store.libraries.save(settings)
         return self.get(settings.name)
 
-    def configure(self, library: Library, changes: Mapping[str, Any]) -> Library:
-        """Keys are those of [method], and the timings of [protocol]."""
-        if strange := set(changes) - {*Method.__struct_fields__, *Timing.__struct_fields__}:
+    def for_amounts(self, library: Library, unit: str | None) -> Library:
+        """Before it is taught an amount in that unit."""
+        settings = library.settings_for_amounts(unit)
+        self._store.leave_format_1()
+        return library if settings == library.settings else self.save(settings)
+
+    def configure(
+        self, library: Library, changes: Mapping[str, Any], *, confirmed: bool = False
+    ) -> Library:
+        """Keys are those of [method], the timings of [protocol], and `amount_unit`."""
+        known = {*Method.__struct_fields__, *Timing.__struct_fields__, "amount_unit"}
+        if strange := set(changes) - known:
             raise EnoseError(f"a library has no setting {min(strange)}")
+        unit = had = library.settings.amount_unit
+        if "amount_unit" in changes:
+            unit = (
+                clean_label(str(changes["amount_unit"]), "unit") if changes["amount_unit"] else None
+            )
+        if not (confirmed or same_unit(unit, had)) and library.members.amounts():
+            raise Question(f"its amounts are in {had}, and would be read as {unit}, unconverted")
         method = {key: changes[key] for key in Method.__struct_fields__ if key in changes}
         timing = {key: changes[key] for key in Timing.__struct_fields__ if key in changes}
         table = msgspec.json.decode(msgspec.json.encode(library.config))
@@ -82,6 +99,7 @@ class Catalogue:
                 old,
                 method=checked.method if method else old.method,
                 timing=checked.protocol.timing if timing else old.timing,
+                amount_unit=unit,
             )
         )
 
@@ -113,7 +131,7 @@ class Catalogue:
     def _as_told(self, unit: str) -> list[LibrarySettings]:
         status = self._store.fleet.statuses(unit).get(unit)
         if status and status.libraries:
-            wanted = "name", "method", "timing", "without"
+            wanted = "name", "method", "timing", "without", "amount_unit"
             return [
                 LibrarySettings(**{key: asdict(info)[key] for key in wanted})
                 for info in status.libraries

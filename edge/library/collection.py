@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from edge.errors import EnoseError
 from edge.files.lists import Listed
 from edge.files.recordings import ImportOptions, read_recording
+from edge.library import teachable
 from edge.records import Extent, Setup, least_span_s
 from edge.traces import Trace, checks
 
@@ -77,7 +78,9 @@ class Collection:
         for item in self.items:
             if item.setup.without != sensors:
                 item.setup = replace(item.setup, without=sensors)
-                item.problem = checks.problem(item.trace, item.setup, self._min_response)
+                item.problem = teachable.problem(
+                    item.trace, item.setup, self._min_response, item.entry.amount
+                )
 
     def set_aside_short_ones(self, library: Sequence[Extent]) -> None:
         sound = [item for item in self.labelled if not item.problem]
@@ -89,7 +92,7 @@ class Collection:
     def _read(self, entry: Listed, options: ImportOptions, without: tuple[int, ...]) -> None:
         trace, setup, understood = read_recording(entry.path, options)
         setup = replace(setup, without=without if len(without) < len(setup.sensors) else ())
-        problem = checks.problem(trace, setup, self._min_response)
+        problem = teachable.problem(trace, setup, self._min_response, entry.amount)
         self.items.append(
             Item(entry, setup, trace.pack(), _sha256(entry.path), understood, problem)
         )

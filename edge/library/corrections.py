@@ -1,6 +1,7 @@
 """What people change in a library after the fact. Each change is kept, with who, when and why."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -11,18 +12,27 @@ from edge.qc.review import with_outcome
 from edge.records import Change, Filter, Forgotten, Result, Verdict, clean_label, noted
 
 
+class Truth(NamedTuple):
+    label: str
+    specimen: str | None = None
+    amount: float | None = None  # without it, what was known stays, unless it is `cleared`
+    cleared: bool = False
+
+
 def label(
     library: Library,
     result: Result,
-    name: str,
-    specimen: str | None,
+    truth: Truth,
     change: Change,
     *,
     confirmed: bool = False,
 ) -> Result:
     """Teach the library what a stored measurement really was."""
-    name = _admit(Admission(library, confirmed=confirmed), library, result, name)
-    specimen = specimen or result.specimen
+    name = _admit(Admission(library, confirmed=confirmed), library, result, truth.label)
+    specimen, amount = truth.specimen or result.specimen, truth.amount
+    # Another library may have another unit.
+    if amount is None and not truth.cleared and library.name == result.library_of:
+        amount = result.known_amount
 
     def relabel(old: Result) -> Result:
         what, new = f"labelled {name}", replace(old, taught=name, known_as=name, specimen=specimen)
@@ -30,6 +40,12 @@ def label(
             what += f", was {old.taught}"
         if specimen != old.specimen:
             what += f"; specimen {specimen}"
+        if amount != old.known_amount:
+            unit = old.amount_unit if old.amount is not None else library.settings.amount_unit
+            new = replace(new, known_amount=amount, amount_unit=unit)
+            what += f"; amount {'none' if amount is None else new.known_amount_text}"
+            if old.known_amount is not None:
+                what += f", was {old.known_amount_text}"
         if library.name != old.library_of:
             what += f"; in library {library.name}"
             new = replace(new, ticket=replace(old.ticket, library=library.name))

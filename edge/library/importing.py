@@ -3,19 +3,30 @@
 import hashlib
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
 from msgspec.structs import replace
 
 from edge.errors import EnoseError
-from edge.library import Admission, Library
+from edge.files.lists import Listed
+from edge.library import Admission, Library, fitness
 from edge.library.assessor import Assessor
 from edge.library.collection import Collection, Item
 from edge.library.names import slip_for
 from edge.provenance import stamp
-from edge.qc.review import with_outcome
-from edge.records import DEFAULT_LIBRARY, Change, Extent, Result, RunDetails, Verdict, noted, now
+from edge.qc.review import in_its_lot
+from edge.records import (
+    DEFAULT_LIBRARY,
+    Change,
+    Extent,
+    Result,
+    RunDetails,
+    Verdict,
+    noted,
+    now,
+    period_name,
+)
 
 _NO_SLIP = 3  # a label that is given to this many files is meant
 _IMPORT = "the import"
@@ -43,8 +54,14 @@ class Importer:
             by_hand = [c.who != _IMPORT for c in library.settings.sensor_changes[-1:]] == [True]
             kept = library.without if by_hand else ()
             self._go_without(tuple(sorted({*kept, *collection.dead_sensors()})))
+        entries = [item.entry for item in collection.labelled]
+        self._amount_units = {entry.amount_unit for entry in entries if entry.amount is not None}
+        for amount_unit in self._amount_units:
+            settings = self._library.settings_for_amounts(amount_unit)
+            self._library = Library(self._store, library.config, settings)
         collection.set_aside_short_ones([Extent(None, row.span_s) for row in others])
         self._assessor = assessor_of(self._library)
+        self._told_again: dict[str, dict[str, Any]] = {}  # of stored ones, by id
         self._new = list(self._drafts())
 
     def commit(self, *, confirmed: bool = False) -> Imported:
@@ -54,14 +71,38 @@ class Importer:
         new = [draft for draft in self._new if not store.records.get(draft.result.id)]
         replaced = [draft.replaces.id for draft in new if draft.replaces]
         stored_as = next((s for s in store.libraries.all() if s.name == library.name), None)
-        if replaced or library.settings != stored_as:
+        has_periods = any(item.entry.unit for item in self._collection.labelled)
+        if replaced or self._amount_units or has_periods or library.settings != stored_as:
             store.leave_format_1()
             store.libraries.save(library.settings)
         store.records.revise(replaced, _replaced)
+        store.records.revise(self._told_again, self._as_told)
         admission = Admission(library, confirmed=confirmed)
         self._check_names([draft.result for draft in new], admission)
         stored = store.records.add((_admitted(admission, d.result), d.packed) for d in new)
+        if has_periods:
+            fitness.review(library)
         return Imported(self._collection, stored, len(replaced))
+
+    def _as_told(self, old: Result) -> Result:
+        """A manifest may have gained its amounts or its units since it was first imported."""
+        new = replace(old, **self._told_again[old.id])
+        said = [f"amount {new.known_amount_text}"] if new.known_amount != old.known_amount else []
+        if new.sensor_period != old.sensor_period:
+            said.append(f"from {period_name(new.measured_by or new.unit, new.period)}")
+        change = Change(now(), _IMPORT, "; ".join(said), "its file was imported again")
+        return noted(old, new, change) if said else old
+
+    def _told(self, entry: Listed) -> dict[str, Any]:
+        """The fields of a result that a row's amount and unit give."""
+        told: dict[str, Any] = {}
+        if entry.amount is not None:
+            told = {"known_amount": entry.amount, "amount_unit": self._library.settings.amount_unit}
+        if entry.unit:
+            name, _, number = entry.unit.partition("#")
+            is_own = name.casefold() == self._unit.casefold()
+            told |= {"measured_by": None if is_own else name, "period": int(number or 1)}
+        return told
 
     def _go_without(self, sensors: tuple[int, ...]) -> None:
         library = self._library
@@ -91,6 +132,8 @@ class Importer:
                 twin = earlier
             if twin:
                 _check_label(item, twin)
+                if twin is earlier and twin.taught and (told := self._told(item.entry)):
+                    self._told_again[twin.id] = told
                 continue
             seen[id] = result = self._result(item, id)
             # One that was invalid counts for nothing as it is.
@@ -109,12 +152,15 @@ class Importer:
 
     def _result(self, item: Item, id: str) -> Result:
         entry, assessor = item.entry, self._assessor
+        told: dict[str, Any] = {"measured_by": None, "period": self._store.libraries.period()}
+        told |= self._told(entry)
         if item.problem:
             assessment = assessor.declined(Verdict.INVALID, item.problem)
         elif entry.label:
             assessment = assessor.declined(Verdict.UNCLASSIFIED, "imported for the library")
         else:
-            assessment = assessor.qualify(assessor.assess(item.trace, item.setup))
+            period = period_name(told["measured_by"] or "", told["period"])
+            assessment = assessor.qualify(assessor.assess(item.trace, item.setup, period), period)
         ticket = RunDetails(
             kind="training" if entry.label else "sample",
             lot=entry.lot,
@@ -126,12 +172,10 @@ class Importer:
             "source": item.name,
             "source_sha256": item.file_sha256,
             "specimen": entry.specimen,
-            "period": self._store.libraries.period(),
         }
         taught = None if item.problem else entry.label
-        return with_outcome(
-            stamp(assessment, id, self._unit, item.setup, ticket=ticket, taught=taught, **said)
-        )
+        result = stamp(assessment, id, self._unit, item.setup, ticket=ticket, taught=taught, **said)
+        return in_its_lot(self._store, replace(result, **told))
 
     def _check_names(self, results: Sequence[Result], admission: Admission) -> None:
         counts = Counter(result.taught for result in results if result.taught)

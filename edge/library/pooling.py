@@ -14,14 +14,16 @@ from edge.files.archive import Contents, write_library
 from edge.library import Library
 from edge.library.cache import samples_of
 from edge.library.compatibility import mismatch
-from edge.records import Result, unit_of, window_s
+from edge.records import Result, same_unit, unit_of, window_s
 
 
 def pool(libraries: Sequence[Library], path: Path) -> dict[str, Any]:
     """Write the file, and return its validation. It takes the first library's settings."""
     first = libraries[0]
     without = tuple(sorted({n for library in libraries for n in library.without}))
-    settings = replace(first.settings, without=without, method=first.method)
+    settings = replace(
+        first.settings, without=without, method=first.method, amount_unit=_amount_unit(libraries)
+    )
     libraries = [Library(first.store, first.config, settings, one.unit) for one in libraries]
     _check_alike(libraries)
     samples, owners = _gathered(libraries)
@@ -37,6 +39,15 @@ def pool(libraries: Sequence[Library], path: Path) -> dict[str, Any]:
     return report
 
 
+def _amount_unit(libraries: Sequence[Library]) -> str | None:
+    named = {one.unit: unit for one in libraries if (unit := one.settings.amount_unit)}
+    first = next(iter(named.values()), None)
+    if not all(same_unit(unit, first) for unit in named.values()):
+        each = ", ".join(f"{name} in {unit}" for name, unit in named.items())
+        raise EnoseError(f"they have their amounts in different units: {each}")
+    return first
+
+
 def _check_alike(libraries: Sequence[Library]) -> None:
     setups = libraries[0].setups()
     for library in libraries:
@@ -50,6 +61,7 @@ def _gathered(libraries: Sequence[Library]) -> tuple[Samples, list[str]]:
     window = window_s([extent for library in libraries for extent in library.members.extents()])
     features, labels, ids, specimens, periods = [], [], list[str](), [], []
     spellings: dict[str, str] = {}
+    amounts: list[float | None] = []
     for library in libraries:
         (whole,), seen = samples_of(library, [window]), set(ids)
         own = [
@@ -61,7 +73,8 @@ def _gathered(libraries: Sequence[Library]) -> tuple[Samples, list[str]]:
         features.append(part.features)
         labels += [spellings.setdefault(label.casefold(), label) for label in part.labels]
         ids += part.ids
+        amounts += part.amounts or [None] * len(part)
         specimens += [f"{library.unit} {specimen}" for specimen in part.specimens]
         periods += [f"{library.unit}{period}" for period in part.periods]
-    samples = Samples(np.vstack(features), labels, ids, specimens, periods=periods)
+    samples = Samples(np.vstack(features), labels, ids, specimens, periods=periods, amounts=amounts)
     return samples, [unit_of(period) for period in periods]

@@ -3,13 +3,14 @@
 import hashlib
 from collections.abc import Collection, Iterator
 from functools import partial
+from operator import attrgetter
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from edge.errors import EnoseError
 from edge.files.archive import Contents, read_contents, read_library, write_library
-from edge.library import Admission, Library, fitness
+from edge.library import Admission, Library, fitness, teachable
 from edge.library.catalogue import Catalogue
 from edge.library.compatibility import mismatch
 from edge.library.names import slip_for
@@ -24,9 +25,11 @@ from edge.records import (
     noted,
     now,
 )
-from edge.traces import Trace, checks
+from edge.traces import Trace
 
 _FLEET = "the fleet's library"
+_TRUTH = {"taught", "known_amount"}
+_truth = attrgetter("taught", "specimen", "known_amount")
 
 
 def export_library(library: Library, path: Path) -> int:
@@ -58,7 +61,7 @@ def check_library(path: Path, min_response: float) -> dict[str, Result]:
         as_long = 0.9 * trace.time_s[-1] < result.setup.duration_s
         if trace.values.shape[1] != len(result.setup.sensors) or not as_long:
             raise EnoseError(f"{path}: sample {result.id[:8]}: its trace is not as it describes it")
-        if problem := checks.problem(trace, result.setup, min_response):
+        if problem := teachable.problem(trace, result.setup, min_response, result.known_amount):
             raise EnoseError(f"{path}: sample {result.id[:8]}: {problem}")
         offered[result.id] = result
     return offered
@@ -79,6 +82,8 @@ class LibraryImport:
     def into(self, catalogue: Catalogue, name: str | None, *, confirmed: bool) -> int:
         """Within a transaction. Returns how many samples were new."""
         library = self._destination(catalogue, name, confirmed or self._fleet)
+        if any(result.known_amount is not None for result in self._offered.values()):
+            library = catalogue.for_amounts(library, self._theirs.amount_unit)
         records = library.store.records
         offered = {self._id_in(library, id): result for id, result in self._offered.items()}
         if self._fleet:
@@ -151,17 +156,17 @@ class LibraryImport:
                 raise EnoseError(f"{self._path}: sample {result.id[:8]}: {problem}")
 
     def _is_behind(self, ours: Result, theirs: Result) -> bool:
-        by_people = [c for c in ours.history if "taught" in c.fields and c.who != _FLEET]
+        by_people = [c for c in ours.history if _TRUTH & set(c.fields) and c.who != _FLEET]
         if ours.voided or missing_from(theirs, by_people):
             return False
-        return (ours.taught, ours.specimen) != (theirs.taught, theirs.specimen)
+        return bool(_truth(ours) != _truth(theirs))
 
     def _follow(
         self, old: Result, label: str | None = None, theirs: Result | None = None
     ) -> Result:
-        new = replace(
-            old, taught=label, known_as=label or old.known_as, specimen=(theirs or old).specimen
-        )
+        new = replace(old, taught=label, known_as=label or old.known_as)
+        if theirs:
+            new = replace(new, specimen=theirs.specimen, known_amount=theirs.known_amount)
         if theirs and (corrections := missing_from(old, theirs.history)):
             return replace(new, history=(*old.history, *corrections))
         what = f"labelled {label}, was {old.taught}" if label else "left the library"
@@ -189,6 +194,8 @@ class LibraryImport:
                     method=str(library.method),
                     significance=library.method.significance,
                     source=self._source,
+                    known_amount=theirs.known_amount,
+                    amount_unit=library.settings.amount_unit,
                     taught=admission.admit_result(theirs, f"{self._path}: sample {theirs.id[:8]}"),
                     ticket=RunDetails(kind="training", library=library.name),
                 ),

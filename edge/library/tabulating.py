@@ -15,11 +15,23 @@ def feature_table(assessor: Assessor, unit: str, *, everything: bool) -> Iterato
     library, records = assessor.library, assessor.library.store.records
     samples, window = assessor.samples(), assessor.window()
     is_mixed = len({*samples.periods, assessor.period}) > 1
-    heads = ["id", "label", "specimen", "unit"] if is_mixed else ["id", "label", "specimen"]
+    heads, amounts = (
+        ["id", "label", "specimen"],
+        dict(zip(samples.ids, samples.amounts, strict=False)),
+    )
+    if is_mixed:
+        heads.append("unit")
+    if amounts:
+        amount_unit = library.settings.amount_unit
+        heads.append(f"amount ({amount_unit})" if amount_unit else "amount")
 
     def row(id: str, label: str, specimen: str | None, period: str, x: Floats) -> list[Any]:
-        said = [id, label, specimen, period if unit_of(period) else unit + period]
-        return [*said[: len(heads)], *x.tolist()]
+        said: list[Any] = [id, label, specimen]
+        if is_mixed:
+            said.append(period if unit_of(period) else unit + period)
+        if amounts:
+            said.append(amounts.get(id))
+        return [*said, *x.tolist()]
 
     if names := list(samples.names):
         yield [*heads, *names]

@@ -5,20 +5,30 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
+from edge.qc import limits as amounts
 from edge.qc import samples
 from edge.qc.samples import Evidence
-from edge.records import Decision, Finding, Result, SampleDecision, Verdict
+from edge.records import Decision, Finding, Limits, Result, SampleDecision, Verdict
 
 RUNS_TO_SETTLE = 3
 _PLAINLY_FOREIGN = 0.2  # of the novelty level, to be shared among a lot's samples
 _NAMED = 5
 
 
-def decide(results: Sequence[Result], size: int | None = None) -> Decision:
+def decide(
+    results: Sequence[Result], size: int | None = None, limits: Limits | None = None
+) -> Decision:
     """Runs with one sample name are repeats. Runs with no name are one sample."""
+    return amounts.of_lot(_decide(results, size, limits), results, limits)
+
+
+def _decide(results: Sequence[Result], size: int | None, limits: Limits | None) -> Decision:
     if not results:
         return Decision("inconclusive", "no run of it counts")
     claims = sorted({result.ticket.expected or "" for result in results} - {""})
+    classes = {label for result in results for label in result.p_values}
+    if limits and not claims and len(classes) == 1:  # the limits can be on nothing else
+        claims = [*classes]
     if len({claim.casefold() for claim in claims}) != 1:
         return Decision("inconclusive", f"it is claimed to be {' and '.join(claims) or 'nothing'}")
     spellings = {label.casefold(): label for result in results for label in result.p_values}
@@ -31,9 +41,14 @@ def decide(results: Sequence[Result], size: int | None = None) -> Decision:
     novelty = max((run.novelty for run in counted), default=0.0)
     size = max(size or 0, len(groups))
     test = _Test(claim, level, novelty, size, _usual_above(list(evidence.values()), novelty))
-    each = [test.of_sample(name, runs, evidence.get(name)) for name, runs in groups.items()]
+    each = [
+        amounts.of_sample(test.of_sample(name, runs, evidence.get(name)), runs, claim, limits)
+        for name, runs in groups.items()
+    ]
     whole = samples.middle(list(evidence.values())) if evidence else None
     finding = _conclude(each, test.alone(whole) if whole else None, size)
+    if limits and size > 1 and finding.outcome == "pass":
+        finding = Finding("pass", f"{finding.reason}; each sample's amount is within the limits")
     decision = Decision(*finding, expected=claim, repeats=len(counted), samples=tuple(each))
     if not whole:
         return decision

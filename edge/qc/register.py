@@ -1,4 +1,4 @@
-"""The register of lots: each one's stored decision, its size and its releases."""
+"""The register of lots: each one's stored decision, its size, its limits and its releases."""
 
 import hashlib
 from collections.abc import Sequence
@@ -8,7 +8,19 @@ from msgspec.structs import asdict, replace
 
 from edge.errors import EnoseError
 from edge.qc import certificates, lots
-from edge.records import Change, Excluded, Filter, Lot, Release, Result, clean_label, new_id, now
+from edge.qc.limits import strictest
+from edge.records import (
+    Change,
+    Excluded,
+    Filter,
+    Limits,
+    Lot,
+    Release,
+    Result,
+    clean_label,
+    new_id,
+    now,
+)
 from edge.store import Store
 from edge.store.notices import notice_of
 
@@ -42,15 +54,20 @@ class Register:
         return self._store.records.of_lot(lot.lot.casefold())
 
     def set_size(self, name: str, size: int | None, change: Change) -> Lot:
-        name = clean_label(name, "lot")
         with self._store.db.write():
-            lot = self._store.lots.get(name.casefold()) or Lot("inconclusive", "", lot=name)
+            lot = self._stored_or_new(name)
             what = f"has {size} samples" if size else "has no stated size"
             if lot.size:
                 what += f", was {lot.size}"
-            history = (*lot.history, replace(change, what=what))
-            self._update(name.casefold(), replace(lot, own_size=size or None, history=history))
-            return self.get(name)
+            return self._say(replace(lot, own_size=size or None), replace(change, what=what))
+
+    def set_limits(self, name: str, limits: Limits | None, change: Change) -> Lot:
+        with self._store.db.write():
+            lot = self._stored_or_new(name)
+            what = f"has limits of {limits}" if limits else "has no stated limits"
+            if lot.limits:
+                what += f", was {lot.limits}"
+            return self._say(replace(lot, own_limits=limits), replace(change, what=what))
 
     def release(self, name: str, change: Change, **parties: str) -> Lot:
         """`parties` are the lab, the customer and the supplier, for the certificate."""
@@ -69,11 +86,16 @@ class Register:
                 basis=lot.basis,
                 **parties,
             )
-            history = (*lot.history, replace(change, what=f"released as {number}"))
-            self._update(
-                lot.lot.casefold(), replace(lot, releases=(*lot.releases, release), history=history)
-            )
-            return self.get(name)
+            lot = replace(lot, releases=(*lot.releases, release))
+            return self._say(lot, replace(change, what=f"released as {number}"))
+
+    def _stored_or_new(self, name: str) -> Lot:
+        name = clean_label(name, "lot")
+        return self._store.lots.get(name.casefold()) or Lot("inconclusive", "", lot=name)
+
+    def _say(self, lot: Lot, change: Change) -> Lot:
+        self._update(lot.lot.casefold(), replace(lot, history=(*lot.history, change)))
+        return self.get(lot.lot)
 
     def _update(self, key: str, said: Lot | None) -> Lot | None:
         """Decide it from its runs, keeping what people have `said` of it."""
@@ -104,7 +126,9 @@ def _decided(key: str, runs: Sequence[Result], said: Lot | None, from_units: dic
     names += [lot.lot for lot in (said, *from_units.values()) if lot]
     own_size = said.own_size if said else None
     size = own_size or max((lot.size or 0 for lot in from_units.values()), default=0) or None
-    decision, basis = lots.decide(counted, size), _basis(runs, size)
+    own_limits = said.own_limits if said else None
+    limits = own_limits or strictest(lot.own_limits for lot in from_units.values())
+    decision, basis = lots.decide(counted, size, limits), _basis(runs, size, limits)
 
     own = [release for release in said.releases if not release.unit] if said else []
     theirs = [replace(r, unit=unit) for unit, lot in from_units.items() for r in lot.releases]
@@ -120,6 +144,7 @@ def _decided(key: str, runs: Sequence[Result], said: Lot | None, from_units: dic
         lot=next(name for name in names if name.casefold() == key),
         size=size,
         own_size=own_size,
+        own_limits=own_limits,
         results=tuple(run.id for run in counted),
         excluded=tuple(_excluded(run) for run in runs if run.id not in ids),
         basis=basis,
@@ -130,7 +155,7 @@ def _decided(key: str, runs: Sequence[Result], said: Lot | None, from_units: dic
     )
 
 
-def _basis(runs: Sequence[Result], size: int | None) -> str:
+def _basis(runs: Sequence[Result], size: int | None, limits: Limits | None) -> str:
     """All that a certificate says. To teach a run as its claim changes none of it."""
     facts = [
         (
@@ -139,12 +164,13 @@ def _basis(runs: Sequence[Result], size: int | None) -> str:
             run.voided,
             run.verdict,
             run.p_values,
+            run.amount_interval,
             run.flags,
             (run.known_as or run.ticket.expected or "").casefold(),
         )
         for run in sorted(runs, key=lambda run: run.id)
     ]
-    return hashlib.sha256(msgspec.json.encode([size, facts])).hexdigest()[:16]
+    return hashlib.sha256(msgspec.json.encode([size, limits, facts])).hexdigest()[:16]
 
 
 def _excluded(run: Result) -> Excluded:

@@ -12,19 +12,39 @@ from edge.store import Store
 
 
 def with_outcome(sample: Result) -> Result:
-    """Does this run, by itself, fit its claim?"""
+    """Does this run, by itself, fit its claim and its limits?"""
     if sample.is_control:
         return sample
-    claimed = sample.ticket.kind == "sample" and sample.ticket.expected
+    claimed = sample.ticket.kind == "sample" and (sample.ticket.expected or sample.limits)
     if not claimed or sample.voided or sample.verdict is Verdict.INVALID:
         return replace(sample, outcome=None, outcome_reason="")
-    found = lots.decide([sample])
+    found = lots.decide([sample], limits=sample.limits)
     return replace(sample, outcome=found.outcome, outcome_reason=str(found))
+
+
+def in_its_lot(store: Store, sample: Result) -> Result:
+    """With its lot's limits, and its outcome by them."""
+    lot = sample.ticket.lot if sample.ticket.kind == "sample" else None
+    return with_outcome(replace(sample, limits=store.lots.limits(lot) if lot else None))
+
+
+def follow_limits(store: Store, lot: str, change: Change) -> None:
+    """A lot's limits have changed, so judge its runs again."""
+
+    def judged(old: Result) -> Result:
+        new = in_its_lot(store, old)
+        what = f"limits {new.limits or 'removed'}"
+        if old.outcome and new.outcome != old.outcome:
+            what += f"; its outcome was {old.outcome}"
+        return noted(old, new, replace(change, what=what))
+
+    store.records.revise([run.id for run in store.records.of_lot(lot.casefold())], judged)
 
 
 class Review:
     def __init__(self, store: Store, blank_limit: float) -> None:
-        self._records, self._db, self._blank_limit = store.records, store.db, blank_limit
+        self._store, self._blank_limit = store, blank_limit
+        self._records, self._db = store.records, store.db
 
     def add(self, new: Result, packed: bytes | None) -> Result:
         """Store a measurement with its outcome, and flag whatever that puts in doubt."""
@@ -32,8 +52,8 @@ class Review:
             earlier = self._records.controls()
             lapses = controls.lapses(earlier)
             if not new.is_control:
-                new = with_outcome(replace(new, flags=controls.flags(new, lapses, sys.maxsize)))
-                return self._records.add([(new, packed)])[0]
+                new = replace(new, flags=controls.flags(new, lapses, sys.maxsize))
+                return self._records.add([(in_its_lot(self._store, new), packed)])[0]
             (stored,) = self._records.add([(self.judged(new, earlier), packed)])
             self._reflag(lapses)
             return stored

@@ -1,5 +1,6 @@
 """What the unit stores and says. Plain data, which imports without NumPy."""
 
+from edge.records.amounts import Limits, estimate, parse_amount, quantity, same_unit, with_unit
 from edge.records.decisions import (
     Decision,
     Excluded,
@@ -32,6 +33,7 @@ from edge.records.news import (
     Provisional,
     Reply,
     Status,
+    Underway,
     command,
 )
 from edge.records.results import (
@@ -50,6 +52,7 @@ from edge.records.results import (
 from edge.records.revisions import checksum, missing_from, noted, reconciled
 from edge.records.setup import UNITS, Method, MethodError, Setup, SignalKind, Traits, atypical
 from edge.records.values import (
+    MOST_AMOUNT,
     Amount,
     Count,
     Fraction,
@@ -70,6 +73,7 @@ from edge.records.windows import Extent, Timed, covers, least_span_s, shortened_
 __all__ = [
     "DEFAULT_LIBRARY",
     "FEWEST_FRESH",
+    "MOST_AMOUNT",
     "MOST_FRESH",
     "RUN_ACTIONS",
     "UNITS",
@@ -96,6 +100,7 @@ __all__ = [
     "Level",
     "LibraryInfo",
     "LibrarySettings",
+    "Limits",
     "Live",
     "Lot",
     "Method",
@@ -119,6 +124,7 @@ __all__ = [
     "Timed",
     "Timing",
     "Traits",
+    "Underway",
     "Untaught",
     "Verdict",
     "Watch",
@@ -127,17 +133,22 @@ __all__ = [
     "clean_label",
     "command",
     "covers",
+    "estimate",
     "least_span_s",
     "method_of",
     "missing_from",
     "new_id",
     "noted",
     "now",
+    "parse_amount",
     "period_name",
+    "quantity",
     "reconciled",
+    "same_unit",
     "sensor_numbers",
     "shortened_s",
     "unit_of",
     "upgraded",
     "window_s",
+    "with_unit",
 ]

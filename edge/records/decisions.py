@@ -4,6 +4,7 @@ from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
+from edge.records.amounts import Limits, estimate
 from edge.records.results import Change, Outcome, Untaught
 from edge.records.values import Count, Label, Name
 
@@ -19,6 +20,8 @@ class SampleDecision(Struct, frozen=True):
     reason: str
     results: tuple[str, ...]
     retest: bool = False  # another run could settle it
+    amount: float | None = None
+    amount_interval: tuple[float, float] | None = None
 
 
 class Decision(Struct, frozen=True):
@@ -32,6 +35,14 @@ class Decision(Struct, frozen=True):
     false_fail: float | None = None  # for a genuine lot
     untaught: Untaught | None = None  # measured, for a material that the library lacks
     samples: tuple[SampleDecision, ...] = ()
+    limits: Limits | None = None
+    amount: float | None = None  # of its middle sample
+    amount_interval: tuple[float, float] | None = None  # it spans those of all its samples
+    amount_unit: Label | None = None
+
+    @property
+    def amount_text(self) -> str:
+        return estimate(self.amount, self.amount_interval, self.amount_unit)
 
     @property
     def risk(self) -> str:
@@ -80,6 +91,7 @@ class Lot(Decision, frozen=True, kw_only=True):
     time: str = ""
     size: Count | None = None  # how many samples it has, if that was said
     own_size: Count | None = None  # as said here; a hub otherwise takes its units' word
+    own_limits: Limits | None = None  # likewise
     results: tuple[str, ...] = ()
     excluded: tuple[Excluded, ...] = ()
     basis: str = ""

@@ -16,6 +16,12 @@ class Cause(StrEnum):
     EMPTY_SET = auto()
     CUT_SHORT = auto()
     SENSORS_LEFT_OUT = auto()
+    BEYOND_RANGE = auto()
+    EDGE_OF_RANGE = auto()
+    OFF_CURVE = auto()
+    FEW_LEVELS = auto()
+    FEW_AMOUNTS = auto()
+    OTHER_SENSORS = auto()
 
 
 _WORDS = {
@@ -37,8 +43,32 @@ _WORDS = {
     Cause.EMPTY_SET: "it is not a typical {label}, but no other label fits better",
     Cause.CUT_SHORT: "it ends early, so only its first {seconds} s were compared",
     Cause.SENSORS_LEFT_OUT: "judged without sensor {sensors}",
+    Cause.BEYOND_RANGE: (
+        "as {label}, it lies {side} the taught range of {range}, where amounts are only a guess"
+    ),
+    Cause.EDGE_OF_RANGE: "the estimate is extrapolated, {side} the taught range of {range}",
+    Cause.OFF_CURVE: "it is unlike {label} at any of the taught amounts",
+    Cause.FEW_LEVELS: (
+        "too few different amounts to promise an interval: {label} needs {needed}, and has {count}"
+    ),
+    Cause.FEW_AMOUNTS: (
+        "too few specimens with an amount to promise an interval: "
+        "{label} needs {needed}, and has {count}"
+    ),
+    Cause.OTHER_SENSORS: (
+        "the amounts were taught on other sensors, so the interval is no promise: "
+        "teach {needed} specimens of {label} on these, at {levels} amounts or more"
+    ),
 }
-_HARMLESS = (Cause.SMALL_LIBRARY, Cause.EMPTY_SET, Cause.CUT_SHORT, Cause.SENSORS_LEFT_OUT)
+_OF_THE_INTERVAL = (Cause.FEW_LEVELS, Cause.FEW_AMOUNTS, Cause.OTHER_SENSORS)
+_HARMLESS = (
+    Cause.SMALL_LIBRARY,
+    Cause.EMPTY_SET,
+    Cause.CUT_SHORT,
+    Cause.SENSORS_LEFT_OUT,
+    Cause.EDGE_OF_RANGE,
+    *_OF_THE_INTERVAL,
+)
 
 
 class Doubt(Struct, frozen=True):
@@ -48,6 +78,11 @@ class Doubt(Struct, frozen=True):
     @property
     def voids_the_error_rate(self) -> bool:
         return self.code not in _HARMLESS
+
+    @property
+    def voids_the_interval(self) -> bool:
+        """Of the amount. It casts no doubt on what the sample is."""
+        return self.code in _OF_THE_INTERVAL
 
     def __str__(self) -> str:
         try:

@@ -67,6 +67,7 @@ class LibrarySettings(Struct, frozen=True, kw_only=True):
     method: Method | None = None  # without these two, it follows the configuration
     timing: Timing | None = None
     without: tuple[Count, ...] = ()  # sensors that are left out, from 1
+    amount_unit: Label | None = None  # such as ppm
     sensor_changes: tuple[Change, ...] = ()
     portable: bool = False  # pooled from several units, and shown to work on one that it lacked
 
@@ -80,5 +81,6 @@ class LibraryInfo(Struct, frozen=True, kw_only=True):
     method: Method = Method()
     timing: Timing | None = None
     without: tuple[Count, ...] = ()
+    amount_unit: Label | None = None
     drift: bool = False
     unfit: str = ""  # why it is not fit for the unit's sensors

@@ -7,6 +7,7 @@ from typing import Literal, Self
 from msgspec import Struct, field
 from msgspec.structs import replace
 
+from edge.records.amounts import Limits, estimate, with_unit
 from edge.records.doubts import Cause, Doubt
 from edge.records.setup import Setup
 from edge.records.values import Amount, Count, Fraction, Label, Name, Seconds, Sha256, period_name
@@ -36,16 +37,22 @@ class RunDetails(Struct, frozen=True, kw_only=True, omit_defaults=True):
     operator: Label | None = None
     expected: Label | None = None  # for training, the label to learn
     amount: Amount | None = None  # for training, how much of it there is
+    amount_unit: Label | None = None  # it must be its library's
     library: Label | None = None  # without it, the current one
 
     @property
     def library_of(self) -> str:
         return self.library or DEFAULT_LIBRARY
 
+    @property
+    def amount_text(self) -> str:
+        return "" if self.amount is None else with_unit(f"{self.amount:.12g}", self.amount_unit)
+
     def __str__(self) -> str:
         control = self.kind if self.kind != "sample" else None
         lot, claim = self.lot and f"(lot {self.lot})", self.expected and f"as {self.expected}"
-        return " ".join(filter(None, [control, self.sample, lot, claim])) or "a sample"
+        amount = self.amount_text and f"at {self.amount_text}"
+        return " ".join(filter(None, [control, self.sample, lot, claim, amount])) or "a sample"
 
 
 class Change(Struct, frozen=True):
@@ -90,7 +97,7 @@ class Assessment(Struct, frozen=True, kw_only=True):
     novelty: Fraction = 0.05  # the level at which it would be unknown
     novelty_p: Fraction | None = None
     typicality: dict[str, Fraction] = field(default_factory=dict)  # extrapolated below 0.05
-    amount: float | None = None
+    amount: float | None = None  # an estimate, for the class in `label`
     amount_interval: tuple[float, float] | None = None
     amount_unit: Label | None = None
     untaught: Untaught | None = None
@@ -103,6 +110,11 @@ class Assessment(Struct, frozen=True, kw_only=True):
     library_name: Label | None = None
     library: str = ""  # a fingerprint of the samples and labels that were used
     library_size: Count = 0
+
+    @property
+    def amount_text(self) -> str:
+        """The estimate and its interval, or nothing."""
+        return estimate(self.amount, self.amount_interval, self.amount_unit)
 
     def doubting(self, *doubts: Doubt) -> Self:
         notes = (*self.notes, *map(str, doubts))
@@ -135,6 +147,7 @@ class Result(Assessment, frozen=True, kw_only=True):
     specimen: Label | None = None
     answered_after_s: Seconds | None = None  # from the injection
     ticket: RunDetails = RunDetails()
+    limits: Limits | None = None  # its lot's, which count in its outcome
     voided: bool = False
     former_lots: tuple[Label, ...] = ()
     outcome: Outcome | None = None  # of a blank, a standard, or a sample with an expected class
@@ -157,6 +170,11 @@ class Result(Assessment, frozen=True, kw_only=True):
     def sensor_period(self) -> str:
         """Its name in the store that holds it, where that store's own unit has no name."""
         return period_name(self.measured_by or "", self.period)
+
+    @property
+    def known_amount_text(self) -> str:
+        known = self.known_amount
+        return "" if known is None else with_unit(f"{known:.12g}", self.amount_unit)
 
     @property
     def is_control(self) -> bool:

@@ -13,7 +13,7 @@ from edge.records.results import Change, Result, RunDetails
 
 # What people say of a run. Everything else follows from these and from the trace.
 _SAID = (
-    *("taught", "known_as", "specimen", "voided", "former_lots"),
+    *("taught", "known_as", "known_amount", "specimen", "voided", "former_lots"),
     *(f"ticket.{name}" for name in RunDetails.__struct_fields__),
 )
 _said = attrgetter(*_SAID)
@@ -32,7 +32,9 @@ def noted(old: Result, new: Result, change: Change) -> Result:
 def checksum(result: Result) -> int:
     """Equal for two copies only if they hold the same corrections."""
     history = [_identity(change) for change in result.history]
-    content = result.id, result.revision, result.verdict, _said(result), history
+    # What is not said is left out, so that a release which adds a field still agrees on the rest.
+    said = sorted(pair for pair in zip(_SAID, _said(result), strict=True) if pair[1] is not None)
+    content = result.id, result.revision, result.verdict, said, history
     return zlib.crc32(msgspec.json.encode(content)) >> 1
 
 

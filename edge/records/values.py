@@ -15,7 +15,8 @@ Sha256 = Annotated[str, Meta(pattern="^[0-9a-f]{64}$")]
 Fraction = Annotated[float, Meta(ge=0, le=1)]
 Level = Annotated[float, Meta(gt=0, lt=1)]
 Count = Annotated[int, Meta(ge=0, le=2**31 - 1)]
-Amount = Annotated[float, Meta(ge=0, le=1e15)]  # in its library's unit
+MOST_AMOUNT = 1e15
+Amount = Annotated[float, Meta(ge=0, le=MOST_AMOUNT)]  # in its library's unit
 Seconds = Annotated[float, Meta(ge=0, le=86_400)]
 
 

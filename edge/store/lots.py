@@ -7,7 +7,7 @@ import msgspec
 from msgspec.structs import replace
 from sqlalchemy import Select, func, select
 
-from edge.records import Filter, Lot
+from edge.records import Filter, Limits, Lot
 from edge.store.database import Database
 from edge.store.index import encode
 from edge.store.records import lots_of
@@ -26,6 +26,10 @@ class Lots:
     def get(self, key: str) -> Lot | None:
         body = self._db.value(select(lots.c.body).where(lots.c.lot == key))
         return _decode(body) if body else None
+
+    def limits(self, name: str) -> Limits | None:
+        lot = self.get(name.casefold())
+        return lot.limits if lot else None
 
     def named(self, keys: Collection[str]) -> dict[str, Lot]:
         query = select(lots.c.lot, lots.c.body).where(lots.c.body.is_not(None))

@@ -63,6 +63,14 @@ class Members:
         rows = self._db.rows(self._only(query).group_by(records.c.taught))
         return {label: (samples, specimens) for label, samples, specimens in sorted(rows)}
 
+    def amounts(self) -> dict[str, list[float]]:
+        """The different ones that each class was taught at, from the least."""
+        query = select(records.c.taught, records.c.amount).where(records.c.amount.is_not(None))
+        found: dict[str, list[float]] = {}
+        for label, amount in sorted(self._db.rows(self._only(query).distinct())):
+            found.setdefault(label, []).append(amount)
+        return found
+
     def specimens_by_period(self) -> dict[str, dict[str, int]]:
         """And then by label."""
         specimen, keys = (

@@ -52,7 +52,7 @@ def test_evaluate_prints_the_tables_and_draws_the_figures(table, tmp_path):
     assert all(
         heading in text for heading in ("credibility", "simple k-NN", "multiple (M)", "true \\")
     )
-    assert [file.read_bytes()[1:4] for file in (tmp_path / "p").iterdir()] == [b"PNG"] * 5
+    assert [file.read_bytes()[1:4] for file in (tmp_path / "p").iterdir()] == [b"PNG"] * 8
 
 
 def test_initial_rows_are_the_library_and_the_rest_keep_their_order(table):
