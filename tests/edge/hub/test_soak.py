@@ -45,7 +45,7 @@ def test_a_year(store, hub_home, mosquitto, spawn, monkeypatch, count):
         provenance, "now", lambda: time.strftime("%FT%T+00:00", time.gmtime(time.time()))
     )
     hub = spawn(*ENOSE, "hub", "--broker", mosquitto.url, home=hub_home.path, stderr=DEVNULL)
-    settings = configured(rate_hz=1, baseline_s=10, reaction_s=25, purge_s=5)
+    settings = configured(rate_hz=1, baseline_s=10, reaction_s=40, purge_s=5)
     troubles = itertools.cycle(["glitch", "outage", "jump", "dead bus", "broker back", "jump back"])
     library_full, every = count // 3, max(8, count // 125)
     with (
@@ -86,7 +86,7 @@ def test_a_year(store, hub_home, mosquitto, spawn, monkeypatch, count):
                     (named == bench.odour, named not in (None, bench.odour))
                 )
             bus.failures = 0
-            eventually(lambda: latest(Status) and latest(Status).state == "ready")
+            eventually(lambda: (now := latest(Status)) and (now.state, now.detail) == ("ready", ""))
             if (n + 1) % (count // 10) == 0:
                 readings.append((use(os.getpid()), use(hub.pid)))
         mosquitto.restart()
