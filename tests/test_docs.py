@@ -83,3 +83,8 @@ def test_every_setting_is_documented():
     }
     text = (ROOT / "docs/configuration.md").read_text()
     assert set(re.findall(rf"`((?:{'|'.join(sections)})\.(?!db)\w+)`", text)) == keys
+
+
+def test_the_help_lists_every_command_under_one_job():
+    listed = re.findall(r"(?m)^  ([a-z-]+)  ", enose("--help").partition("Measure:")[2])
+    assert sorted(listed) == sorted(name for name, c in main.commands.items() if not c.hidden)
