@@ -72,7 +72,7 @@ class Rehearsal:
             known[rows] = False
             rest = library.take(np.flatnonzero(known))
             classifier = Classifier(rest, self._method, period=self._period)
-            answers |= {row: classifier.assess(library.features[row]) for row in rows}
+            answers.update(zip(rows, classifier.assess_many(library.features[rows]), strict=True))
         return [answers[row] for row in range(len(self.samples))]
 
 

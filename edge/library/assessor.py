@@ -18,6 +18,7 @@ from edge.records import (
     Cause,
     Change,
     Doubt,
+    Result,
     Setup,
     Verdict,
     now,
@@ -44,7 +45,8 @@ class Assessor:
         """Catch up with the store, which other processes change too."""
         self.library, self.guarantee = library, Guarantee(library)
         self.period = library.period()
-        if (stamp := (library.members.stamp(), library.without, library.method)) != self._stamp:
+        settings = library.without, library.method, library.settings.amount_unit
+        if (stamp := (library.members.stamp(), settings)) != self._stamp:
             self._stamp, self._setups = stamp, library.setups()
             self._extents = library.members.extents()
 
@@ -118,6 +120,15 @@ class Assessor:
             return assessment.unfit_as(why)
         return self.guarantee.qualify(assessment)
 
+    def assess_again(self, result: Result, trace: Trace, setup: Setup) -> Assessment:
+        """A recalibration vouches for what follows it: an earlier, drifted run stays in doubt."""
+        period = result.sensor_period
+        assessment = self.qualify(self.assess(trace, setup, period), period)
+        had_drifted = any(doubt.code == Cause.DRIFT for doubt in result.doubts)
+        if had_drifted and period != self.period and not assessment.drift:
+            return replace(assessment, drift=True).doubting(Doubt(Cause.DRIFT))
+        return assessment
+
     def unfit(self, period: str | None = None) -> str:
         """Why the library is not fit for that sensor period, if it is not."""
         period = self.period if period is None else period
@@ -184,6 +195,7 @@ class Assessor:
             self.review()
         if not teaching:
             classifier.untaught  # noqa: B018
+            classifier.quantifier.prepare()
 
     def _look(
         self, trace: Trace, setup: Setup, look_s: float, level: float, period: str | None = None

@@ -110,5 +110,6 @@ def _gather(library: Library, members: list[Any], vectors: Vectors, window: floa
         specimens=[m.specimen or m.id for m in members],
         periods=[m.period for m in members],
         amounts=amounts if any(amount is not None for amount in amounts) else (),
+        amount_unit=library.settings.amount_unit,
         names=features.feature_names(setups[0], library.method, window),
     )

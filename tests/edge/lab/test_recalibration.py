@@ -110,6 +110,18 @@ def test_a_new_sensor_begins_a_period_for_every_library(unit, tmp_path):
     assert sum(bench.run(label).verdict == "identified" for label in LABELS * 7) >= 17
 
 
+def test_a_drifted_run_is_not_failed_once_the_unit_has_been_recalibrated(unit):
+    bench = unit("a").teach()
+    bench.gains = (1, 1.5, 1, 1)
+    drifted = next(
+        r for n in range(40) if (r := bench.run("tea", lot=f"L{n}", expected="tea")).drift
+    )
+    bench.lab.recalibrate()
+    bench.work_off()
+    bench.lab.reclassify(drifted.id)
+    assert bench.lab.lot(drifted.ticket.lot).outcome == "inconclusive"
+
+
 def test_its_own_library_is_at_home_on_a_new_card(unit, tmp_path):
     old = unit("a").teach()
     old.lab.recalibrate()
