@@ -113,9 +113,8 @@ def test_a_new_sensor_begins_a_period_for_every_library(unit, tmp_path):
 def test_a_drifted_run_is_not_failed_once_the_unit_has_been_recalibrated(unit):
     bench = unit("a").teach()
     bench.gains = (1, 1.5, 1, 1)
-    drifted = next(
-        r for n in range(40) if (r := bench.run("tea", lot=f"L{n}", expected="tea")).drift
-    )
+    runs = (bench.run(label, lot=f"L{n}", expected=label) for n, label in enumerate(LABELS * 20))
+    drifted = next(run for run in runs if run.drift)
     bench.lab.recalibrate()
     bench.work_off()
     bench.lab.reclassify(drifted.id)
