@@ -38,8 +38,8 @@ _TRIED = (
     "coffee",
     "air",
 )
-_GENUINE, _CHEAPER = "american-usa", "chinese-white-jian"
-_PERCENTS, _EACH_PERCENT, _TRIED_PERCENT = (0, 15, 30, 45, 60), 4, 25
+_GENUINE, _CHEAPER = "american-usa", "liquorice"
+_PERCENTS, _EACH_PERCENT, _TRIED_PERCENT = (0, 10, 20, 30, 40), 4, 15
 
 
 @click.command()

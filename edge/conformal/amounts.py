@@ -46,8 +46,7 @@ class AmountModel:
         numbers, groups = numbers[kept], _numbered(groups[kept])
         held = list(splits(groups, numbers))
         first = best_fit(features, self._amounts, np.ones(len(kept)), held)
-        sizes = np.abs(first.errors / first.spreads) + 1e-12
-        weights = np.minimum(1, _WILD * np.median(sizes) / sizes)
+        weights = _weights(first.errors / first.spreads, levels[kept])
         self._fit = best_fit(features, self._amounts, weights, held)
         self._votes, self._groups = _votes(groups, numbers), int(groups.max()) + 1
 
@@ -78,13 +77,25 @@ class AmountModel:
 
         None if zero was not taught, or if no taught amount is told from it.
         """
-        fit, inner = self._fit, np.unique(self._amounts)[1:-1]
-        if self.taught[0] != 0 or not len(inner):
+        if self.taught[0] != 0 or self.levels < 3:
             return None
-        low = (self._amounts > 0) & (self._amounts <= np.median(inner))
-        shortfall = self._reach(significance) * fit.spreads[low] + fit.errors[low]
-        limit = fit.offset * np.expm1(max(0.0, np.quantile(shortfall, 1 - significance)))
-        return float(limit) if limit <= self.taught[1] else None
+        fit, levels = self._fit, levels_of(self._amounts)
+        truths = np.log1p(self._amounts / fit.offset)
+        lows = truths - fit.errors - self._reach(significance) * fit.spreads
+        steps, usual = _means(truths, levels), _means(lows, levels)
+        inner = (levels > 0) & (levels < levels.max())
+        if (freedom := inner.sum() - (self.levels - 2)) >= inner.sum() / 2:
+            scatter = np.sqrt(((lows - usual[levels])[inner] ** 2).sum() / freedom)
+        else:  # with hardly any repeats, a straight line stands in for the levels' means
+            line = np.polynomial.Polynomial.fit(truths, lows, 1)
+            usual, scatter = line(steps), np.std(lows - line(truths))
+        margins = usual - NormalDist().inv_cdf(1 - significance) * scatter
+        margins[0] = min(margins[0], -self._reach(significance) * np.median(fit.spreads[inner]))
+        last = np.flatnonzero(margins <= 0)[-1]
+        if last == levels.max():
+            return None
+        around = slice(last, last + 2)
+        return float(self._as_amount(np.interp(0, margins[around], steps[around])))
 
     def _reach(self, significance: float) -> float:
         """The conformal quantile of the errors, in which each group has one vote."""
@@ -125,6 +136,18 @@ def splits(groups: Ints, specimens: Ints) -> Iterator[Split]:
             if withheld.all():
                 withheld = tested
             yield Split(np.flatnonzero(tested), np.flatnonzero(withheld))
+
+
+def _weights(errors: Floats, levels: Ints) -> Floats:
+    """Less for a wild sample. At an end, all err alike when it is left out, which is not wild."""
+    usual, errors = np.median(np.abs(errors)), errors.copy()
+    for end in (levels == 0, levels == levels.max()):
+        errors[end] -= np.median(errors[end])
+    return np.asarray(np.minimum(1, (_WILD * usual + 1e-12) / (np.abs(errors) + 1e-12)))
+
+
+def _means(values: Floats, groups: Ints) -> Floats:
+    return np.asarray(np.bincount(groups, values) / np.bincount(groups))
 
 
 def _votes(groups: Ints, specimens: Ints) -> Floats:

@@ -10,6 +10,8 @@ from edge.arrays import Floats, Ints
 _RIDGES = 10 ** np.arange(-4, 1.1, 0.5)  # for each feature
 _KNEE = 0.1  # of a feature's usual size. Above it, the feature may be taken as its logarithm
 
+_BENDING = 0.15  # each step from a straight line to a logarithm must cut the errors by this share
+
 
 class Split(NamedTuple):
     tested: Ints
@@ -97,6 +99,7 @@ def _fits(axes: _Axes, amounts: Floats, weights: Floats, held: Sequence[Split]) 
     sizes = np.abs(errors)
     usual = np.minimum(sizes, np.quantile(sizes, 0.9, axis=1, keepdims=True)).mean(axis=1)
     losses = np.log(usual + 1e-300) + np.log(amounts[:, None] + offsets).mean(axis=0)
+    losses += _BENDING * np.arange(len(offsets))
     for r, o in np.ndindex(losses.shape):
         yield Fit(
             axes=axes,
