@@ -9,7 +9,7 @@ __all__ = ["ConformalKNN"]
 
 
 def __getattr__(name: str) -> Any:
-    """The kernels take a second to load, and some of this package does without them."""
+    """The kernels take half a second to load, and only the paper's method needs them."""
     if name not in __all__:
         raise AttributeError(name)
     from edge.conformal.knn import ConformalKNN

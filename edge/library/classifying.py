@@ -2,13 +2,16 @@
 
 import dataclasses
 from collections.abc import Iterator
+from itertools import groupby
 from pathlib import Path
+
+import numpy as np
 
 from edge.conformal.classifier import Classifier
 from edge.errors import EnoseError
 from edge.features import extract, feature_names, time_of
 from edge.files.recordings import ImportOptions, read_recording
-from edge.files.tables import read_rows, read_table
+from edge.files.tables import Row, read_rows, read_table
 from edge.library.assessor import Assessor, too_short
 from edge.provenance import stamp
 from edge.records import (
@@ -43,13 +46,8 @@ class FileClassifier:
     def classify(self, path: Path, options: ImportOptions) -> Iterator[Result]:
         """A recording, or each row of a table."""
         if rows := read_rows(path, self._names):
-            level = None if self._table else self._assessor.guarantee.level
-            for id, unit, x in rows:
-                classifier, unfit = self._for_unit(unit)
-                answer = classifier.answer(x, level)
-                if unfit:
-                    answer = answer.unfit_as(unfit)
-                yield stamp(answer, id, self._unit, None, source=f"{path.name}:{id}")
+            for row, answer in zip(rows, self._answers(rows), strict=True):
+                yield stamp(answer, row.id, self._unit, None, source=f"{path.name}:{row.id}")
             return
         trace, setup, _ = read_recording(path, options)
         if self._table:
@@ -58,6 +56,13 @@ class FileClassifier:
             setup = self._assessor.library.as_used(setup)
             answer = self._assessor.qualify(self._assessor.assess(trace, setup))
         yield stamp(answer, new_id(), self._unit, setup, source=path.name)
+
+    def _answers(self, rows: list[Row]) -> Iterator[Assessment]:
+        level = None if self._table else self._assessor.guarantee.level
+        for unit, run in groupby(rows, key=lambda row: row.unit):
+            classifier, unfit = self._for_unit(unit)
+            for answer in classifier.answer_many(np.array([row.features for row in run]), level):
+                yield answer.unfit_as(unfit) if unfit else answer
 
     def _for_unit(self, unit: str) -> tuple[Classifier, str]:
         """With why it is not fit for that unit or sensor period, if it is not."""

@@ -45,3 +45,21 @@ def test_runs_with_nowhere_to_cache(run, tmp_path):
     blocked = str(tmp_path / "__pycache__" / "x")
     assert run(NUMBA_CACHE_DIR=blocked, XDG_CACHE_HOME=blocked, HOME=blocked) == ["42", "0"]
     assert not list(tmp_path.rglob("*.nbi"))
+
+
+def test_the_default_method_never_loads_the_compiler():
+    """It would take more of the service's memory than all else together."""
+    code = """
+import sys
+import edge.cli, edge.library.classifying, edge.library.validation, edge.unit.service, edge.web
+from edge.conformal.classifier import Classifier
+from edge.features import extract
+from edge.records import Method
+from tests.support import blobs, synthetic
+
+extract(*synthetic(), Method(), 60)
+for size in (1, 30):
+    Classifier(blobs().take(range(size)), Method()).answer(blobs().features[0])
+print("numba" in sys.modules)
+"""
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"

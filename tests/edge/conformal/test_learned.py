@@ -131,3 +131,23 @@ def test_advice_names_the_mislabelled_the_confusable_and_the_needy():
         [("c2", "c3")],
         "c3",
     )
+
+
+@pytest.mark.parametrize("per_class", [False, True])
+def test_many_predictions_at_once_equal_single_ones(per_class):
+    samples = blobs(each=20, spread=1)
+    model, X = LearnedModel(samples.take(range(45)), 2, per_class), samples.features[45:]
+    for together, alone in zip(model.predict_many(X), map(model.predict, X), strict=True):
+        assert together.p_values == pytest.approx(alone.p_values)
+        assert together.typicality == pytest.approx(alone.typicality)
+        assert together.nearest(5) == alone.nearest(5)
+
+
+def test_the_metric_equals_its_definition_with_more_classes_than_features():
+    samples = blobs(classes=40, each=2, width=30)
+    X, codes = samples.features[np.arange(80).reshape(2, 40).T.ravel()], np.arange(80) // 2
+    z = (X - X.mean(axis=0)) / X.std(axis=0)
+    steps = z[::2] - z[1::2]  # each is the other's only neighbour, and both scatters are this one
+    scatter = steps.T @ steps / 80 + 0.005 * 30 / 80 * np.eye(30)
+    expected = z @ np.linalg.inv(scatter) / X.std(axis=0)
+    assert Metric(X, codes, np.arange(80)).weigh(X - X.mean(axis=0)) == pytest.approx(expected)
