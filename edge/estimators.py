@@ -5,9 +5,9 @@ features. As in a table, they say which rows are repeats and which sensor period
 """
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal, Self, TypeVar
 
 import msgspec
 import numpy as np
@@ -25,7 +25,7 @@ from edge.files.recordings import ImportOptions, read_recording
 from edge.library.assessor import too_short
 from edge.library.classifying import for_period
 from edge.library.compatibility import mismatch
-from edge.records import Setup, SignalKind, Verdict, covers, window_s
+from edge.records import Assessment, Setup, SignalKind, Verdict, covers, window_s
 from edge.science import extra, method_of
 from edge.traces import Trace, checks
 from edge.traces.onset import onset_s
@@ -39,6 +39,8 @@ with extra("science", "the estimators"):
 
 __all__ = ["ConformalClassifier", "ConformalRegressor", "FeatureExtractor"]
 MethodName = Literal["learned", "paper"]
+T = TypeVar("T")
+_AMOUNT = ("amount", "amount_low", "amount_high")
 
 
 class ConformalClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -79,13 +81,14 @@ class ConformalClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def predict(self, X: Any, periods: Any = None) -> NDArray[Any]:
         """The likeliest label, even for a sample that is unlike them all. See `assess`."""
-        codes = [self._codes[found.forced] for found in self._predictions(X, periods)]
+        codes = [self._codes[found.forced] for found in self._each(X, periods, _predictions)]
         return np.asarray(self.classes_[codes])
 
     def predict_p(self, X: Any, periods: Any = None) -> Floats:
         """(rows, classes): p-values in the order of `classes_`. They are no probabilities."""
         rows = [
-            dict(zip(p.classes, p.p_values, strict=True)) for p in self._predictions(X, periods)
+            dict(zip(p.classes, p.p_values, strict=True))
+            for p in self._each(X, periods, _predictions)
         ]
         return np.array([[row[name] for name in self._codes] for row in rows])
 
@@ -94,45 +97,46 @@ class ConformalClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     ) -> list[list[Any]]:
         """For each row, the labels that cannot be ruled out, the likeliest first."""
         level = _level(self.significance if significance is None else significance)
-        return [self._labels(found.region(level)) for found in self._predictions(X, periods)]
+        return [self._labels(found.region(level)) for found in self._each(X, periods, _predictions)]
 
     def assess(self, X: Any, periods: Any = None) -> DataFrame:
         """What the unit would say of each row. Only an identified one has a `label`."""
-        rows = []
-        for classifier, unfit, x in self._rows(X, periods):
-            found = classifier.assess(x)
-            found = found.unfit_as(unfit) if unfit else found
-            (nearest,) = self._labels((str(found.label),))
-            is_unknown = found.verdict is Verdict.UNKNOWN
-            rows.append(
-                {
-                    "verdict": str(found.verdict),
-                    "label": nearest if found.verdict is Verdict.IDENTIFIED else None,
-                    "nearest": nearest,
-                    "prediction_set": self._labels(() if is_unknown else found.prediction_set),
-                    "confidence": found.confidence if found.verdict is Verdict.IDENTIFIED else None,
-                    "credibility": found.credibility,
-                    "reason": found.reason,
-                    "notes": found.notes,
-                }
-            )
-        return DataFrame(rows, index=X.index if isinstance(X, DataFrame) else None)
+        rows = [self._row(found) for found in self._each(X, periods, _assessments)]
+        table = DataFrame(rows, index=X.index if isinstance(X, DataFrame) else None)
+        return table if self.classifier_.samples.amounts else table.drop(columns=list(_AMOUNT))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, periods: Any = None) -> float:
         return float(accuracy_score(y, self.predict(X, periods), sample_weight=sample_weight))
 
-    def _rows(self, X: Any, periods: Any) -> Iterator[tuple[Classifier, str, Floats]]:
-        """Each with the classifier for its period, and why that is unfit for it, if it is."""
+    def _each(
+        self, X: Any, periods: Any, ask: Callable[[Classifier, str, Floats], Iterator[T]]
+    ) -> Iterator[T]:
+        """Each row's answer, from the classifier for its own period."""
         check_is_fitted(self)
         X, said = _apart(X, unit=periods)
-        X = np.array(validate_data(self, X, dtype=np.float64, reset=False), order="C")
-        for period, x in zip(frames.names_of(said.get("unit"), len(X), "unit"), X, strict=True):
+        rows = np.array(validate_data(self, X, dtype=np.float64, reset=False), order="C")
+        names, answers = frames.names_of(said.get("unit"), len(rows), "unit"), {}
+        for period in set(names):
             if period not in self._by_period:
                 self._by_period[period] = for_period(self.classifier_, period)
-            yield *self._by_period[period], x
+            answers[period] = ask(*self._by_period[period], rows[np.array(names) == period])
+        return (next(answers[period]) for period in names)
 
-    def _predictions(self, X: Any, periods: Any) -> list[Prediction]:
-        return [model.predict(x) for c, _, x in self._rows(X, periods) if (model := c.model)]
+    def _row(self, found: Assessment) -> dict[str, Any]:
+        (nearest,), named = self._labels((str(found.label),)), found.verdict is Verdict.IDENTIFIED
+        fitting = () if found.verdict is Verdict.UNKNOWN else found.prediction_set
+        amounts = np.array([found.amount, *(found.amount_interval or (None, None))], dtype=float)
+        return {
+            "verdict": str(found.verdict),
+            "label": nearest if named else None,
+            "nearest": nearest,
+            "prediction_set": self._labels(fitting),
+            "confidence": found.confidence if named else None,
+            "credibility": found.credibility,
+            **dict(zip(_AMOUNT, amounts, strict=True)),
+            "reason": found.reason,
+            "notes": found.notes,
+        }
 
     def _labels(self, names: tuple[str, ...]) -> list[Any]:
         return list(self.classes_[[self._codes[name] for name in names]].tolist())
@@ -248,6 +252,17 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         if doubt := checks.problem(trace, setup):
             _warn(f"{name} would be invalid: {doubt}")
         return features.extract(trace, setup, method, window)
+
+
+def _predictions(classifier: Classifier, unfit: str, rows: Floats) -> Iterator[Prediction]:
+    if unfit:
+        _warn(f"the classifier is not fit for some rows' unit, as {unfit}")
+    assert classifier.model  # only an empty library has none
+    return classifier.model.predict_many(rows)
+
+
+def _assessments(classifier: Classifier, unfit: str, rows: Floats) -> Iterator[Assessment]:
+    return (found.unfit_as(unfit) if unfit else found for found in classifier.assess_many(rows))
 
 
 def _apart(X: Any, **given: Any) -> tuple[Any, dict[str, Any]]:

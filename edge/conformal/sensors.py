@@ -16,7 +16,6 @@ import numpy as np
 
 from edge.arrays import Floats
 from edge.conformal import studies
-from edge.conformal.methods import fit
 from edge.conformal.model import Samples
 from edge.conformal.projections import standardised
 from edge.errors import EnoseError
@@ -132,12 +131,11 @@ def _tried(
     outcomes = np.full((len(arrays), len(samples), 2), np.nan)
     for step, array in enumerate(arrays):
         kept = [column for sensor in array for column in columns[sensor]]
-        library = replace(rest, features=rest.features.take(kept, axis=1), names=())
-        models = {period: fit(library, method, period) for period in set(map(samples.period, held))}
-        for row in held:
-            found = models[samples.period(row)].predict(samples.features[row, kept])
-            is_right = found.forced == samples.labels[row]
-            outcomes[step, row] = is_right, len(found.region(method.significance))
+        fewer = replace(samples, features=samples.features.take(kept, axis=1), names=())
+        outcomes[step, held] = [
+            (trial.label == trial.truth, trial.set_size(method.significance))
+            for trial in studies.leave_one_out(fewer, method, [held])
+        ]
     return arrays, outcomes
 
 

@@ -7,9 +7,10 @@ import numpy as np
 
 from edge.conformal.model import Samples
 from edge.errors import EnoseError
+from edge.files.amounts import is_amount
 from edge.files.recordings import ImportOptions, Recording, as_recording
 from edge.files.tables import NOT_FEATURES
-from edge.records import Result, Setup
+from edge.records import Result, Setup, parse_amount
 from edge.science import frame
 from edge.traces import Trace
 
@@ -88,6 +89,13 @@ def as_samples(features: Any, said: dict[str, Any], names: Sequence[str] = ()) -
     if not all(labels) or any(units) != all(units):
         what = "unit" if all(labels) else "label"
         raise BadColumn(f"some rows have no {what}: give each one, or drop those rows")
+    parsed = [parse_amount(amount, ".") if amount else (None, None) for amount in amounts]
+    header = str(getattr(said.get("amount"), "name", ""))
+    named = {header[len("amount") :].strip(" _/()[]").removeprefix("in "), *(u for _, u in parsed)}
+    if len(amount_units := sorted(filter(None, named))) > 1:
+        raise BadColumn(
+            f"the amounts are in {' and '.join(amount_units)}: convert them to one unit"
+        )
     return Samples(
         np.array(features, dtype=np.float64, order="C"),
         labels,
@@ -95,7 +103,8 @@ def as_samples(features: Any, said: dict[str, Any], names: Sequence[str] = ()) -
         specimens_of(said.get("specimen"), len(features)),
         names,
         periods=units if any(units) else (),
-        amounts=[float(amount) if amount else None for amount in amounts] if any(amounts) else (),
+        amounts=[amount for amount, _ in parsed] if any(amounts) else (),
+        amount_unit=amount_units[0] if amount_units else None,
     )
 
 
@@ -142,6 +151,8 @@ def _plain(cell: Any) -> Any:
 
 def _folded(name: object) -> str:
     """pandas gives the name "Unnamed: 0" to an index that it once wrote."""
+    if is_amount(str(name)):
+        return "amount"
     return "" if name == "Unnamed: 0" else str(name).casefold()
 
 
