@@ -1,5 +1,6 @@
 """`enose evaluate`: the paper's studies, and more, on the user's data."""
 
+from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,6 +11,8 @@ if TYPE_CHECKING:
 
 from edge.cli.options import FILE, library_option, method_options, unit_option, with_lab
 from edge.cli.output import emit, json_option, progress, show_transfer, table, tell
+
+_MOST_IN_A_MATRIX = 30  # classes
 
 
 @click.command()
@@ -70,7 +73,8 @@ def evaluate(
             draw.response(figure3, lab.trace(first), first.setup)
         else:
             tell("a table holds no trace: for Figure 3, add --trace")
-        draw.confusion(plots / "confusion.png", report["confusion"])
+        if len(report["confusion"]) <= _MOST_IN_A_MATRIX:
+            draw.confusion(plots / "confusion.png", report["confusion"])
         draw.online(
             plots, evaluation.trials if study["online"] else evaluation.online(chosen.method)
         )
@@ -94,6 +98,12 @@ def _print(report: dict[str, Any]) -> None:
     click.echo("\n".join([verdicts, *report["notes"]]))
     if report["accuracy"] is not None:
         _print_tables(report)
+    if report.get("amounts"):
+        from edge.reports.study_figures import amount_table
+
+        header, *rows_of_amounts = amount_table(report)
+        click.echo()
+        table(header, rows_of_amounts)
     if "sensors" in report:
         _print_sensors(report["sensors"])
 
@@ -123,9 +133,7 @@ def _print_tables(report: dict[str, Any]) -> None:
         {"class": "{label}", "n": "{n}", "correct": "{accuracy:.1%}", "error": "{error_rate:.1%}"},
         classes,
     )
-    counts = report["confusion"]
-    cells = [(f"{n} {c}", *(x or "." for x in counts[c].values())) for n, c in enumerate(counts, 1)]
-    table(["true \\ forced", *range(1, len(counts) + 1)], cells)
+    _print_confusion(report["confusion"])
     if left_out := report.get("untaught"):
         rows = [
             (label, f"{row['identified']:.0%}", next(iter(row["as"]), ""))
@@ -144,6 +152,27 @@ def _print_tables(report: dict[str, Any]) -> None:
             click.echo(f"{enough:g} s is enough: set {settings}, which leaves room for a late hand")
         else:
             click.echo("a shorter recording would give worse answers")
+    if "early" in report:
+        click.echo(
+            "stopping early: {accuracy:.1%} correct after a mean of {mean_s:.0f} s, in place of "
+            "{full_s:.0f} s; error {error_rate:.1%}\nuntaught classes are then identified in "
+            "{untaught:.0%} of runs, against {untaught_in_full:.0%} of full ones".format_map(
+                report["early"]
+            )
+        )
+
+
+def _print_confusion(counts: dict[str, dict[str, int]]) -> None:
+    if len(counts) <= _MOST_IN_A_MATRIX:
+        rows = enumerate(counts.items(), 1)
+        cells = [(f"{n} {label}", *(x or "." for x in row.values())) for n, (label, row) in rows]
+        table(["true \\ forced", *range(1, len(counts) + 1)], cells)
+        return
+    mistakes = Counter(
+        {(a, b): n for a, row in counts.items() for b, n in row.items() if n and a != b}
+    )
+    commonest = [(*pair, n) for pair, n in mistakes.most_common(_MOST_IN_A_MATRIX)]
+    table(["commonest mistakes: true", "forced", "samples"], commonest)
 
 
 def _print_sensors(study: dict[str, Any]) -> None:

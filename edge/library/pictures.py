@@ -1,5 +1,7 @@
 """Which figures a library or a table can have, and what they are drawn from."""
 
+from collections import Counter
+
 import numpy as np
 
 from edge.conformal.model import Samples
@@ -8,7 +10,7 @@ from edge.errors import EnoseError
 from edge.features import time_of
 from edge.library import Library
 from edge.reports import figures
-from edge.reports.drawing import Figure
+from edge.reports.drawing import STYLES, Figure
 from edge.traces import Trace
 from edge.traces.onset import onset_s
 
@@ -18,6 +20,13 @@ _FEWEST_SPOKES = 3
 
 def pictures(samples: Samples, library: Library | None = None) -> dict[str, Figure]:
     """Those of curves, radar, pca and lda that the samples allow."""
+    sizes = Counter(samples.labels)
+    if len(sizes) > STYLES:
+        largest = [label for label, _ in sizes.most_common(STYLES)]
+        drawn = pictures(samples.take(np.flatnonzero(np.isin(samples.labels, largest))), library)
+        for figure in drawn.values():
+            figure.caption += f" It is of the {STYLES} largest of {len(sizes):,} classes."
+        return drawn
     sensors = list(columns_by_sensor(samples.names))
     titles = sensor_titles(samples, library)
     curves = _recorded(samples, library, list(titles.values())) if library else _tabled(samples)

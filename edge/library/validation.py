@@ -10,14 +10,14 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from edge.conformal import sensors, studies, timing, transfer, untaught
+from edge.conformal import amount_study, sensors, studies, timing, transfer, untaught
 from edge.conformal.advice import survey
 from edge.conformal.classifier import Classifier
 from edge.conformal.model import Samples
 from edge.conformal.studies import Trial
 from edge.errors import EnoseError
 from edge.features import time_of
-from edge.library import Library
+from edge.library import Library, early_study
 from edge.library.cache import samples_of
 from edge.library.pictures import pictures
 from edge.records import Method, unit_of
@@ -26,6 +26,7 @@ from edge.reports.drawing import Figure
 
 _LEVELS = (0.2, 0.15, 0.1)
 _WINDOWS_S = (15, 30, 45, 60, 90, 120, 180, 300, 600)
+_MOST_TIMED = 1500  # samples; the study refits many times for each window
 Progress = Callable[[Iterable[Any], int, str], Iterable[Any]]
 
 
@@ -55,8 +56,9 @@ class Validation:
         study: Study | None = None,
         progress: Progress = _quietly,
     ) -> None:
-        self._data, self._method, self._progress = data, method, progress
+        self._method, self._progress = method, progress
         self._study = study or Study()
+        self._library = data if isinstance(data, Library) else None
         if isinstance(data, Library):
             self._window = data.window()
             (data,) = samples_of(data, [self._window])
@@ -75,9 +77,16 @@ class Validation:
         """Accuracy as sensors are dropped, and the smallest array that does as well."""
         return sensors.study(self.samples, self._method, self._study.threads)
 
+    @cached_property
+    def amounts(self) -> dict[str, dict[str, Any]]:
+        """For each class that was taught at several amounts: how well they are estimated."""
+        return amount_study.study(self.samples, self._method.significance)
+
     def figures(self) -> dict[str, Figure]:
         """By name. Each is there if the samples allow it."""
-        drawn = pictures(self.samples, self._data if isinstance(self._data, Library) else None)
+        drawn = pictures(self.samples, self._library)
+        if estimated := {label: row for label, row in self.amounts.items() if row["points"]}:
+            drawn["amounts"] = study_figures.amounts(estimated, self.samples.amount_unit)
         if self._study.sensors:
             drawn["sensors"] = study_figures.sensors(self.sensors)
         return drawn
@@ -97,6 +106,9 @@ class Validation:
         if not self._study.online:
             summary["untaught"] = untaught.study(self.samples, method, self.samples.period(-1))
             summary["notes"] += untaught.caveats(self.samples)
+        if not self._study.online and self.samples.amounts:
+            summary |= {"amounts": self.amounts, "amount_unit": self.samples.amount_unit}
+            summary["notes"] += amount_study.caveats(self.samples, method.significance)
         return summary
 
     def survey(self) -> dict[str, Any]:
@@ -108,6 +120,7 @@ class Validation:
             "specimens": self.samples.specimen_counts(),
             "levels": [studies.summarise(self.trials, level) for level in levels],
             "advice": advice,
+            "amount_table": study_figures.amount_table(summary),
             "figures": {"map": figures.learned_map(self.samples, plane), **self.figures()},
         }
 
@@ -123,6 +136,7 @@ class Validation:
             report["by_k"] += [{"k": k, **studies.summarise(trials, level)} for level in _LEVELS]
         if not self._study.online and len(set(map(unit_of, self.samples.periods))) > 1:
             report["transfer"] = transfer.study(self.samples, method, self._study.threads)
+            report["notes"] += report["transfer"]["notes"]
         if self._study.online and method.traits.adapts:
             alarm = next((n for n, trial in enumerate(self.trials, 1) if trial.drift), None)
             report["notes"].append(
@@ -130,14 +144,8 @@ class Validation:
             )
             report["drift_alarm_at"] = alarm
         if not self._study.online and method.traits.timed and studies.has_choice(self.trials):
-            cut = dict(self._cut_short())
-            rows = [
-                timing.row(seconds, samples, method, self._study.threads)
-                for seconds, samples in self._progress(cut.items(), len(cut), "by time")
-            ]
-            if len(rows) > 1:
-                report["by_time"] = rows
-                report["shortest_s"] = timing.shortest(rows, len(set(self.samples.specimens)))
+            self._add_times(report)
+            self._add_early(report)
         return report
 
     def online(self, method: Method) -> list[Trial]:
@@ -148,8 +156,32 @@ class Validation:
     def _run(self, method: Method) -> list[Trial]:
         if self._study.online:
             return self.online(method)
-        trials = studies.leave_one_out(self.samples, method, threads=self._study.threads)
-        return list(self._progress(trials, len(self.samples), str(method)))
+        groups = studies.held_out(self.samples, method)
+        trials = studies.leave_one_out(self.samples, method, groups, self._study.threads)
+        return list(self._progress(trials, sum(map(len, groups)), str(method)))
+
+    def _add_times(self, report: dict[str, Any]) -> None:
+        cut = {seconds: samples.thinned(_MOST_TIMED) for seconds, samples in self._cut_short()}
+        if len(cut) < 2:
+            return
+        report["by_time"] = [
+            timing.row(seconds, samples, self._method, self._study.threads)
+            for seconds, samples in self._progress(cut.items(), len(cut), "by time")
+        ]
+        whole = cut[max(cut)]
+        report["shortest_s"] = timing.shortest(report["by_time"], len(set(whole.specimens)))
+        report["notes"] += self._only_part("accuracy against time", len(whole))
+
+    def _add_early(self, report: dict[str, Any]) -> None:
+        if self._library and self._study.ignore_specimens:  # the unit's rule always heeds them
+            return
+        if early := early_study.study(self._library or self.samples, self._method):
+            report["early"] = early
+            report["notes"] += self._only_part("stopping early", early["n"])
+
+    def _only_part(self, study: str, count: int) -> list[str]:
+        note = f"{study} was tried on {count:,} of the {len(self.samples):,} samples"
+        return [note] if count < len(self.samples) else []
 
     def _name(self) -> str:
         if self._study.online:
@@ -163,7 +195,7 @@ class Validation:
 
     def _cut_short(self) -> Iterator[tuple[float, Samples]]:
         """The same samples as ever longer recordings. A table's names must give the times."""
-        if isinstance(library := self._data, Library):
+        if library := self._library:
             reactions = [setup.reaction_s for setup in library.setups() if setup.reaction_s]
             whole = self._window
             windows = [s for s in _WINDOWS_S if s < whole and s <= min(reactions, default=whole)]

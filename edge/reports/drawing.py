@@ -1,7 +1,7 @@
 """A figure as shapes and text. It writes itself as SVG, so a unit needs no plotting package."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from html import escape
 from pathlib import Path
@@ -21,6 +21,7 @@ LETTER = 0.6 * FONT  # a generous width for one
 # Okabe and Ito's colours come first, as colour-blind readers can tell them apart.
 _COLOURS = "#0072b2 #e69f00 #009e73 #cc79a7 #56b4e9 #d55e00 #222222 #8c6d31 #7b52c7".split()  # noqa: SIM905
 _CORNERS = (10, 3, 4, 5)
+STYLES = len(_COLOURS) * len(_CORNERS)
 _LONGEST_NAME = 40
 Anchor = Literal["start", "middle", "end"]
 
@@ -62,8 +63,10 @@ class Figure:
         self.texts.append(Text(WIDTH / 2 + 20, self.height + 12, x))
         self.height += 22
 
-    def legend(self, names: Iterable[str]) -> None:
-        """Below all else. The nth name has the nth style."""
+    def legend(self, names: Collection[str]) -> None:
+        """Below all else. The nth name has the nth style, so too many get none."""
+        if len(names) > STYLES:
+            return
         x, self.height = 16.0, self.height + 20
         for n, name in enumerate(map(shortened, names)):
             width = 28 + LETTER * len(name)

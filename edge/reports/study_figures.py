@@ -1,13 +1,38 @@
-"""Pictures of what a validation found."""
+"""Pictures and tables of what a validation found."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 
+from edge.records.amounts import quantity
 from edge.reports.drawing import FAINT, WIDTH, Axes, Box, Figure, Shape, colour, panels, shortened
 
 _MOST_POINTS = 400  # in a panel
+
+
+def amount_table(summary: Mapping[str, Any]) -> list[list[str]]:
+    """A row for each figure and a column for each class, or nothing if no amount was taught."""
+    if not (study := summary.get("amounts")):
+        return []
+
+    def amount(value: float) -> str:
+        return quantity(value, summary["amount_unit"])
+
+    lines: list[tuple[str, str, Callable[[Any], str]]] = [
+        ("samples", "n", str),
+        ("amounts taught", "levels", str),
+        ("range", "range", lambda ends: f"{quantity(ends[0])} to {amount(ends[1])}"),
+        ("median error", "median_error", amount),
+        ("median relative error", "median_relative_error", "{:.1%}".format),
+        ("truth inside the interval", "coverage", "{:.1%}".format),
+        ("median width of the interval", "median_width", amount),
+        ("least amount told from zero", "detection_limit", amount),
+    ]
+    return [["amount of", *study]] + [
+        [name, *("not known" if row[key] is None else show(row[key]) for row in study.values())]
+        for name, key, show in lines
+    ]
 
 
 def amounts(study: Mapping[str, Mapping[str, Any]], unit: str | None) -> Figure:
