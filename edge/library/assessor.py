@@ -1,6 +1,8 @@
 """A library at work: it keeps its fitted models, and judges traces with them."""
 
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -10,9 +12,10 @@ from edge.conformal.paper import load_kernels
 from edge.conformal.stopping import Rule
 from edge.features import extract
 from edge.library import Library, early, fitness
-from edge.library.cache import fill, samples_of
+from edge.library.cache import fill, recall_untaught
 from edge.library.compatibility import mismatch
 from edge.library.guarantee import Guarantee
+from edge.library.models import Models
 from edge.records import (
     Assessment,
     Cause,
@@ -29,8 +32,6 @@ from edge.store.database import StoreError
 from edge.traces import Trace, checks
 from edge.traces.onset import onset_s
 
-_MOST_HELD = 12_000  # samples in all fitted models together, beside the largest window's
-
 
 class Assessor:
     """The methods expect a setup that has been through `Library.as_used`."""
@@ -38,16 +39,16 @@ class Assessor:
     def __init__(self, library: Library) -> None:
         self._stamp: object = None
         self._tried: tuple[object, str] = None, ""
-        self._classifiers: dict[tuple[float, str], tuple[object, Classifier]] = {}
+        self._models = Models(library)
         self.follow(library)
 
     def follow(self, library: Library) -> None:
         """Catch up with the store, which other processes change too."""
         self.library, self.guarantee = library, Guarantee(library)
         self.period = library.period()
-        settings = library.without, library.method, library.settings.amount_unit
-        if (stamp := (library.members.stamp(), settings)) != self._stamp:
-            self._stamp, self._setups = stamp, library.setups()
+        self._models.follow(library)
+        if self._models.stamp != self._stamp:
+            self._stamp, self._setups = self._models.stamp, library.setups()
             self._extents = library.members.extents()
 
     def window(self, setup: Setup | None = None) -> float:
@@ -74,21 +75,7 @@ class Assessor:
 
     def classifier(self, window: float, period: str | None = None) -> Classifier:
         """For a sample from that sensor period, or from today's."""
-        key = window, self.period if period is None else period
-        stamp, old = self._classifiers.get(key, (None, None))
-        if old and stamp == self._stamp:
-            return old
-        (samples,), method = samples_of(self.library, [window]), self.library.method
-        new = (
-            old.updated(samples)
-            if old and old.method == method
-            else Classifier(samples, method, self.library.name, key[1])
-        )
-        current = {w: pair for w, pair in self._classifiers.items() if pair[0] == self._stamp}
-        while sum(len(c.samples) for _, c in current.values()) > _MOST_HELD and len(current) > 1:
-            del current[min(current)]
-        self._classifiers = current | {key: (self._stamp, new)}
-        return new
+        return self._models.whole(window, self.period if period is None else period)
 
     def declined(self, verdict: Verdict, reason: str, setup: Setup | None = None) -> Assessment:
         return self.classifier(self.window(setup)).declined(verdict, reason)
@@ -104,11 +91,10 @@ class Assessor:
             return self._assess_short(trace, setup, setup.stopped_s, period)
         if (window := self.window_for(trace, setup)) is None:
             return self.declined(Verdict.INVALID, too_short(self.window(setup)))
-        level = self.guarantee.level
-        classifier, x = (
-            self.classifier(window, period),
-            extract(trace, setup, self.library.method, window),
-        )
+        level, classifier = self.guarantee.level, self.classifier(window, period)
+        x = extract(trace, setup, self.library.method, window)
+        if not teaching:
+            recall_untaught(self.library, classifier)
         assessment = classifier.assess(x, level) if teaching else classifier.answer(x, level)
         if window < self.window(setup):
             assessment = assessment.doubting(Doubt(Cause.CUT_SHORT, {"seconds": round(window)}))
@@ -154,10 +140,13 @@ class Assessor:
         Where runs may end early, that is by the first look, which is all that each of them has.
         """
         is_early = setup.stopped or (self.may_stop(setup) and self.rule(setup))
-        window = min(self.looks_s(setup) if is_early else [], default=self.window(setup))
-        state = self.guarantee.state
-        x = extract(trace, setup, self.library.method, window)
-        self.classifier(window).observe(state.watch, x, specimen)
+        window, state = self.window(setup), self.guarantee.state
+        classifier = self.classifier(window)
+        if is_early and (looks := self.looks_s(setup)):
+            classifier, window = self._models.look(looks[0], window, self.period), looks[0]
+        classifier.observe(
+            state.watch, extract(trace, setup, self.library.method, window), specimen
+        )
         self.guarantee.save(state)
 
     def looks_s(self, setup: Setup) -> list[float]:
@@ -173,7 +162,13 @@ class Assessor:
         return is_allowed and not (self.guarantee.in_doubt or self.unfit())
 
     def rule(self, setup: Setup) -> Rule | None:
-        return early.rule(self.library, self.window(setup), self.looks_s(setup))
+        return self.calibration(setup)()
+
+    def calibration(self, setup: Setup) -> Callable[[], Rule | None]:
+        """It may take seconds, and can be called without holding up other users of this object."""
+        window = self.window(setup)
+        whole = self.classifier(window).samples
+        return partial(early.rule, self.library, whole, window, self.looks_s(setup))
 
     def is_sure(self, trace: Trace, setup: Setup, look_s: float, rule: Rule) -> bool:
         return rule.is_sure(look_s, self._look(trace, setup, look_s, self.guarantee.level))
@@ -194,14 +189,15 @@ class Assessor:
         with suppress(StoreError):
             self.review()
         if not teaching:
-            classifier.untaught  # noqa: B018
+            recall_untaught(self.library, classifier)
             classifier.quantifier.prepare()
 
     def _look(
         self, trace: Trace, setup: Setup, look_s: float, level: float, period: str | None = None
     ) -> Assessment:
         x = extract(trace, setup, self.library.method, look_s)
-        return self.classifier(look_s, period).assess(x, level)
+        period = self.period if period is None else period
+        return self._models.look(look_s, self.window(setup), period).assess(x, level)
 
     def _assess_short(
         self, trace: Trace, setup: Setup, look_s: float, period: str | None
@@ -211,10 +207,8 @@ class Assessor:
             return self.declined(
                 Verdict.UNCLASSIFIED, "it ended early, and this method needs it all"
             )
-        answer, rule = (
-            self._look(trace, setup, look_s, self.guarantee.level, period),
-            self.rule(setup),
-        )
+        answer = self._look(trace, setup, look_s, self.guarantee.level, period)
+        rule = self.rule(setup)
         if answer.verdict is Verdict.IDENTIFIED and not (rule and rule.is_sure(look_s, answer)):
             reason = f"it is most like {answer.label}, but too short to be sure: measure it again"
             answer = replace(answer, verdict=Verdict.AMBIGUOUS, reason=reason)

@@ -1,21 +1,26 @@
 """A library as features. They are cached, and can always be made again from the traces."""
 
+import hashlib
 import logging
 from collections.abc import Iterator, Sequence, Set
+from contextlib import suppress
 from typing import Any
 
+import msgspec
 import numpy as np
 
-from edge import features
+from edge import __version__, features
+from edge.conformal.classifier import Classifier
 from edge.conformal.model import Samples
 from edge.errors import EnoseError
 from edge.library import Library
-from edge.records import covers
+from edge.records import Untaught, covers
 from edge.store.database import StoreError
+from edge.store.index import encode
 from edge.traces import Trace
 
 log = logging.getLogger(__name__)
-_BATCH = 200  # rows cached at a time, so that an interruption loses little work
+_BATCH = 200  # rows at a time, so that few are held twice, and an interruption loses little work
 Vectors = dict[tuple[str, str], bytes]
 
 
@@ -24,43 +29,54 @@ def samples_of(
 ) -> list[Samples]:
     """For each window. A trace is decoded once for all of them."""
     members = [m for m in library.members.rows() if only is None or m.id in only]
-    keys = {(m.id, m.unit) for m in members}
-    vectors = [
-        {key: vector for key, vector in _cached(library, window).items() if key in keys}
-        for window in windows
-    ]
-    missing = [m for m in members if any((m.id, m.unit) not in known for known in vectors)]
-    for batch in _computed(library, missing, windows, keep=keep):
-        for known, new in zip(vectors, batch, strict=True):
-            known |= new
-    return [_gather(library, members, *pair) for pair in zip(vectors, windows, strict=True)]
+    kept, packed = [list[Any]() for _ in windows], [bytearray() for _ in windows]
+    for member, vectors in _vectors(library, members, windows, keep=keep):
+        for n, vector in enumerate(vectors):
+            if vector and _serves(library, member, windows[n]):
+                kept[n].append(member)
+                packed[n] += vector
+    return [_gather(library, *parts) for parts in zip(kept, packed, windows, strict=True)]
 
 
 def fill(library: Library, windows: Sequence[float]) -> None:
     """Cache what is missing, without holding any of it."""
-    known = set.intersection(*(set(_cached(library, window)) for window in windows))
-    missing = [m for m in library.members.rows() if (m.id, m.unit) not in known]
-    for _ in _computed(library, missing, windows, keep=True):
+    for _ in _vectors(library, library.members.rows(), windows, keep=True):
         pass
 
 
-def _cached(library: Library, window: float) -> Vectors:
-    return library.members.vectors(_kind(library, window))
+def recall_untaught(library: Library, classifier: Classifier) -> None:
+    """That study takes longer than all the rest of a verdict, so the latest one is stored."""
+    if "untaught" in vars(classifier):
+        return
+    db, key = library.store.db, f"untaught of {library.name.casefold()}"
+    samples, known = classifier.samples, (__version__, classifier.fingerprint, classifier.method)
+    facts = encode((*known, classifier.period, samples.periods, samples.amounts))
+    basis = hashlib.sha256(facts.encode()).hexdigest()
+    with suppress(msgspec.DecodeError):  # it is only a cache
+        kept = msgspec.json.decode(db.get(key) or "{}", type=dict[str, Untaught | None])
+        if basis in kept:
+            classifier.untaught = kept[basis]
+            return
+    with suppress(StoreError):
+        db.put(key, encode({basis: classifier.untaught}))
 
 
-def _computed(
+def _vectors(
     library: Library, members: list[Any], windows: Sequence[float], *, keep: bool
-) -> Iterator[list[Vectors]]:
-    """In batches, each with a set of vectors for each window."""
+) -> Iterator[tuple[Any, list[bytes]]]:
+    """Each member with its vector for each window, from the cache or else from its trace."""
+    kinds = [_kind(library, window) for window in windows]
     for start in range(0, len(members), _BATCH):
-        fresh = {
-            (m.id, m.unit): _compute(library, m, windows) for m in members[start : start + _BATCH]
-        }
-        batch = [{key: row[n] for key, row in fresh.items() if row} for n in range(len(windows))]
-        if keep:
-            for window, vectors in zip(windows, batch, strict=True):
-                _remember(library, _kind(library, window), vectors)
-        yield batch
+        batch = {(m.id, m.unit): m for m in members[start : start + _BATCH]}
+        cached = [library.members.vectors(kind, [id for id, _ in batch]) for kind in kinds]
+        missing = [key for key in batch if any(key not in known for known in cached)]
+        fresh = {key: row for key in missing if (row := _compute(library, batch[key], windows))}
+        for n, kind in enumerate(kinds):
+            cached[n] |= (new := {key: row[n] for key, row in fresh.items()})
+            if keep:
+                _remember(library, kind, new)
+        for key, member in batch.items():
+            yield member, [known.get(key, b"") for known in cached]
 
 
 def _kind(library: Library, window: float) -> str:
@@ -93,16 +109,16 @@ def _compute(library: Library, member: Any, windows: Sequence[float]) -> list[by
     return [features.extract(trace, setup, library.method, window).tobytes() for window in windows]
 
 
-def _gather(library: Library, members: list[Any], vectors: Vectors, window: float) -> Samples:
-    members, setups = [m for m in members if vectors.get((m.id, m.unit))], library.setups()
-    if library.method.traits.timed:  # a short recording serves only the windows that it covers
-        members = [m for m in members if covers(m.span_s or 0, window)]
-    else:
-        members = [m for m in members if not m.stopped]
+def _serves(library: Library, member: Any, window: float) -> bool:
+    """A short recording serves only the windows that it covers."""
+    return covers(member.span_s or 0, window) if library.method.traits.timed else not member.stopped
+
+
+def _gather(library: Library, members: list[Any], packed: bytearray, window: float) -> Samples:
+    setups = library.setups()
     if not (members and setups):
         return Samples(np.empty((0, 0)), [], [], [])
     amounts = [m.amount for m in members]
-    packed = b"".join(vectors[m.id, m.unit] for m in members)
     return Samples(
         np.frombuffer(packed).reshape(len(members), -1),
         labels=[m.taught for m in members],

@@ -19,7 +19,7 @@ from edge.store.database import StoreError
 from edge.store.index import encode
 
 PROVISIONAL = (0.3, 0.6)  # of the reaction
-_LOOKS = (0.1, 0.2, 0.3, 0.45, 0.6)
+_LOOKS = (0.1, 0.15, 0.2, 0.3, 0.45, 0.6)
 _SOONEST_S = 12.0  # until then the onset itself is not settled
 _MOST_CHANGED = 0.05  # of the samples, before the rule is calibrated again
 _calibrating = threading.Lock()
@@ -47,7 +47,7 @@ def is_provisional(look_s: float, setup: Setup) -> bool:
     return any(look_s == round(share * (setup.reaction_s or 0), 1) for share in PROVISIONAL)
 
 
-def rule(library: Library, window: float, looks: Sequence[float]) -> Rule | None:
+def rule(library: Library, whole: Samples, window: float, looks: Sequence[float]) -> Rule | None:
     """None if runs cannot safely end early."""
     rows = [row for row in library.members.rows() if not row.stopped]
     if len(rows) < stopping.FEWEST_SAMPLES:
@@ -71,7 +71,7 @@ def rule(library: Library, window: float, looks: Sequence[float]) -> Rule | None
         with suppress(msgspec.DecodeError):  # it is only a cache
             kept = msgspec.json.decode(db.get(key) or "{}", type=_Kept)
         if kept.basis != basis or len(kept.members ^ members) > _MOST_CHANGED * len(members):
-            cut = cut_short(library, window, looks)
+            cut = cut_short(library, whole, window, looks)
             kept = _Kept(
                 basis, frozenset(members), stopping.calibrate(cut, library.method, library.period())
             )
@@ -80,10 +80,19 @@ def rule(library: Library, window: float, looks: Sequence[float]) -> Rule | None
     return kept.rule
 
 
-def cut_short(library: Library, window: float, looks: Sequence[float]) -> dict[float, Samples]:
+def cut_short(
+    library: Library, whole: Samples, window: float, looks: Sequence[float]
+) -> dict[float, Samples]:
     """As much of the library as a rehearsal takes: at each look, and then whole."""
-    whole = samples_of(library, [window])[0].thinned(rehearsal.MOST_SAMPLES, library.period())
-    short = [row.id for row in library.members.rows() if row.stopped][-rehearsal.MOST_SHORT :]
-    looks = [look for look in looks if look >= _SOONEST_S]
-    cut = samples_of(library, looks, only={*whole.ids, *short})
-    return dict(zip([*looks, window], [*cut, whole], strict=True))
+    windows = [*(look for look in looks if look >= _SOONEST_S), window]
+    cut = samples_of(library, windows, only=rehearsed(library, whole))
+    return dict(zip(windows, cut, strict=True))
+
+
+def rehearsed(library: Library, whole: Samples) -> set[str]:
+    """The ids of a fair part of it, with every class, and of its latest short runs."""
+    part = whole.thinned(rehearsal.MOST_SAMPLES, library.period())
+    lacking = set(whole.labels) - set(part.labels)
+    rest = [id for id, label in zip(whole.ids, whole.labels, strict=True) if label in lacking]
+    short = [row.id for row in library.members.rows() if row.stopped]
+    return {*part.ids, *rest, *short[-rehearsal.MOST_SHORT :]}

@@ -11,6 +11,7 @@ from edge.conformal.model import Samples
 from edge.errors import EnoseError
 from edge.features import time_of
 from edge.library import Library, early
+from edge.library.cache import samples_of
 from edge.records import Method
 from edge.traces import Trace
 from edge.traces.onset import onset_s
@@ -39,7 +40,8 @@ def study(data: Samples | Library, method: Method) -> dict[str, Any] | None:
 def _of_library(library: Library) -> dict[float, Samples]:
     reactions = [setup.reaction_s for setup in library.setups() if setup.reaction_s]
     window = library.window()
-    return early.cut_short(library, window, early.looks_s(min(reactions, default=None), window))
+    looks = early.looks_s(min(reactions, default=None), window)
+    return early.cut_short(library, samples_of(library, [window])[0], window, looks)
 
 
 def _of_table(table: Samples) -> dict[float, Samples]:

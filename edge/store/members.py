@@ -1,6 +1,7 @@
 """A library's samples, and their cached features."""
 
 import zlib
+from collections.abc import Sequence
 from typing import Any
 
 from sqlalchemy import Select, func, select
@@ -83,11 +84,10 @@ class Members:
             counts.setdefault(period, {})[label] = count
         return counts
 
-    def vectors(self, kind: str) -> dict[tuple[str, str], bytes]:
+    def vectors(self, kind: str, ids: Sequence[str]) -> dict[tuple[str, str], bytes]:
         """The cached features of this kind, by id and unit."""
         query = select(features.c.id, features.c.unit, features.c.vector)
-        ours = features.c.kind == kind, features.c.id.in_(self._only(select(records.c.id)))
-        rows = self._db.rows(query.where(*ours))
+        rows = self._db.rows(query.where(features.c.kind == kind, features.c.id.in_(ids)))
         return {(id, unit): data[4:] for id, unit, data in rows if data == _sealed(data[4:])}
 
     def remember(self, kind: str, vectors: dict[tuple[str, str], bytes]) -> None:

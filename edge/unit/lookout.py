@@ -65,9 +65,9 @@ class Lookout(threading.Thread):
             assessor.prepare(setup, teaching=not is_sample)
             if not is_sample:
                 return []
-            library, window = assessor.library, assessor.window(setup)
-            looks_s, may_stop = assessor.looks_s(setup), assessor.may_stop(setup)
-        self.rule = early.rule(library, window, looks_s) if may_stop else None
+            looks_s = assessor.looks_s(setup)
+            calibrate = assessor.calibration(setup) if assessor.may_stop(setup) else None
+        self.rule = calibrate() if calibrate else None
         return [s for s in looks_s if self.rule or early.is_provisional(s, setup)]
 
     def _watch(self, looks_s: list[float]) -> Sure | None:

@@ -14,7 +14,7 @@ import pytest
 from edge import provenance
 from edge.config import Mqtt
 from edge.link.uplink import Uplink
-from edge.records import Result, Status, command
+from edge.records import Reply, Result, Status, command
 from hal.sim.odours import GINSENGS
 from tests.servers import holds_all
 from tests.support import ENOSE, configured, eventually, lab_of, serving
@@ -77,7 +77,8 @@ def test_a_year(store, hub_home, mosquitto, spawn, monkeypatch, count):
             teaching = not queued and (n < 27 or (n < library_full and n % 10 == 0))
             news.clear()
             service.submit(command("teach", label=bench.odour) if teaching else command("measure"))
-            result = eventually(lambda: latest(Result))
+            assert (reply := eventually(lambda: latest(Reply), 120)).ok, reply
+            result = eventually(lambda: latest(Result), 120)
             ids.append(result.id)
             tally.update([result.verdict.value, *["in doubt"] * result.drift])
             if result.ticket.kind == "sample" and result.verdict != "invalid":
