@@ -39,30 +39,33 @@ class Metric:
         scatter += (1 - _LOCAL_SHARE) / max(1, len(z) - len(means)) * (total - sums.T @ sums)
         if between is not None:
             scatter += between / np.outer(self._scale, self._scale)
-        whiten = _whitening(scatter, ridge)
+        whiten, self._whole = _whitenings(np.array([scatter, total / len(z)]), ridge)
 
         # Whitened, the directions in which the class means differ keep their whole weight.
         _, lengths, directions = np.linalg.svd((means[1:] - means[0]) @ whiten.T, False)
         parting = directions[lengths > 1e-5 * lengths.max(initial=0)] @ whiten
-        self._core = _REST**2 * (whiten.T @ whiten) + (1 - _REST**2) * (parting.T @ parting)
-        self._ridge = ridge
-        self._whole = _whitening(total / len(z), ridge)
+        factor = np.concatenate([_REST * whiten, np.sqrt(1 - _REST**2) * parting])
+        # So that rows need no scaling of their own.
+        if self._basis is None:
+            factor, self._whole = factor / self._scale, self._whole / self._scale
+        else:
+            self._basis = self._basis / self._scale[:, None]
+        self._core, self._ridge = factor.T @ factor, ridge
 
     def weigh(self, rows: Floats) -> Floats:
-        z = rows / self._scale
         if self._basis is None:
-            return np.asarray(z @ self._core / self._scale)
-        inside, beyond = z @ self._basis, _REST**2 / self._ridge
-        weighed = (inside @ self._core - beyond * inside) @ self._basis.T + beyond * z
-        return np.asarray(weighed / self._scale)
+            return np.asarray(rows @ self._core)
+        inside, beyond = rows @ self._basis, _REST**2 / self._ridge
+        weighed = (inside @ self._core - beyond * inside) @ self._basis.T
+        return np.asarray(weighed + rows * (beyond / self._scale**2))
 
     def remoteness(self, rows: Floats) -> Floats:
         """The Mahalanobis distance from the whole library, whatever its labels."""
-        z, beyond = (rows - self._centre) / self._scale, 0.0
+        steps, beyond = rows - self._centre, 0.0
         if self._basis is not None:
-            inside = z @ self._basis
-            z, beyond = inside, (np.vecdot(z, z) - np.vecdot(inside, inside)) / self._ridge
-        white = z @ self._whole.T
+            z, steps = steps / self._scale, steps @ self._basis
+            beyond = (np.vecdot(z, z) - np.vecdot(steps, steps)) / self._ridge
+        white = steps @ self._whole.T
         return np.asarray(np.sqrt(np.abs(np.vecdot(white, white) + beyond)))
 
 
@@ -75,18 +78,22 @@ def _local_scatter(rows: Floats, nearest: Ints) -> Floats:
     return np.asarray((product + product.T) / max(1, 2 * pairs))
 
 
-def _whitening(scatter: Floats, ridge: float) -> Floats:
-    """W such that W.T @ W is the inverse of the scatter, once it has the ridge."""
-    scatter.flat[:: len(scatter) + 1] += ridge + _ROUNDING * scatter.diagonal()
-    return _lower_inverse(np.asarray(np.linalg.cholesky(scatter)))
+def _whitenings(scatters: Floats, ridge: float) -> Floats:
+    """For each: W such that W.T @ W is its inverse, once it has the ridge."""
+    diagonals = np.einsum("nii->ni", scatters)
+    diagonals += ridge + _ROUNDING * diagonals
+    factors = np.asarray(np.linalg.cholesky(scatters))
+    _invert_lower(factors)
+    return factors
 
 
-def _lower_inverse(lower: Floats) -> Floats:
-    """By halves, as NumPy's own inverse makes no use of the zeros."""
-    if len(lower) <= _SMALL:
-        return np.asarray(np.linalg.inv(lower))
-    half, inverse = len(lower) // 2, np.zeros_like(lower)
-    inverse[:half, :half] = first = _lower_inverse(lower[:half, :half])
-    inverse[half:, half:] = second = _lower_inverse(lower[half:, half:])
-    inverse[half:, :half] = -second @ lower[half:, :half] @ first
-    return inverse
+def _invert_lower(lower: Floats) -> None:
+    """In place and by halves, as NumPy's own inverse makes no use of the zeros."""
+    if (size := lower.shape[1]) <= _SMALL:
+        lower[:] = np.linalg.inv(lower)
+        return
+    half = size // 2
+    first, corner, second = lower[:, :half, :half], lower[:, half:, :half], lower[:, half:, half:]
+    _invert_lower(first)
+    _invert_lower(second)
+    corner[:] = -(second @ corner @ first)

@@ -10,7 +10,9 @@ from edge import config
 from edge.files import export
 from tests.benchmarks import stock
 from tests.benchmarks.timing import best, cli, once, report
-from tests.support import WINE, enose
+from tests.support import WINE, blobs, enose
+
+LOADING = "import click, numpy, sqlalchemy"
 
 
 def script(code):
@@ -33,7 +35,7 @@ def test_quick_commands(store):
 @pytest.mark.parametrize("count", [315, 3150])
 def test_commands_on_a_library(store, tmp_path, monkeypatch, count):
     *_, sample = stock.fill(store, config.Config().setup(simulated=True), count)
-    floor = script("import edge.library")
+    floor = script(LOADING)
     for command in [
         ["sensors", "--without", 3],
         ["library"],
@@ -53,7 +55,7 @@ def test_commands_on_a_library(store, tmp_path, monkeypatch, count):
         ["backup", tmp_path / "backup.db"],
     ]:
         words = " ".join(word for word in command if isinstance(word, str) and word != sample.id)
-        report(f"enose {words}, {count} samples", once(cli(*command)), "loading the kernels", floor)
+        report(f"enose {words}, {count} samples", once(cli(*command)), "the imports", floor)
     monkeypatch.setenv("ENOSE_HOME", str(tmp_path / "other"))
     report(f"enose import library.zip, {count}", once(cli("import", tmp_path / "library.zip")))
 
@@ -85,8 +87,8 @@ def test_importing_wine(data):
     report(
         "enose import, 300 wine recordings",
         seconds,
-        "loading the kernels",
-        script("import edge.library"),
+        "the imports",
+        script(LOADING),
     )
 
 
@@ -99,3 +101,17 @@ def test_tables(data, table):
         report(
             f"enose {words} {table}", once(cli(*command, file)), "evaluate --method paper", paper
         )
+
+
+@pytest.mark.parametrize(("classes", "each"), [(9, 334), (9, 3334), (2000, 3)])
+@pytest.mark.parametrize("timed", [False, True], ids=["plain", "timed"])
+def test_large_tables(tmp_path, classes, each, timed):
+    """Columns that are named for their times add the study of accuracy against time."""
+    samples, file = blobs(classes, each, width=160, spread=2.5), tmp_path / "table.csv"
+    names = [f"ch{n // 10 + 1:02}_t{3 * (n % 10 + 1) ** 2}s" for n in range(160)]
+    rows = zip(samples.labels, samples.features.round(5).tolist(), strict=True)
+    header = ["label", *(names if timed else samples.names)]
+    export.save(file, export.as_csv([header, *([label, *row] for label, row in rows)]))
+    for method in ("learned",) if timed else ("learned", "paper"):
+        what = f"enose evaluate, {len(samples)} rows, {classes} classes, {method}, timed {timed}"
+        report(what, once(cli("evaluate", file, "--method", method)))

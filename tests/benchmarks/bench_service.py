@@ -6,36 +6,87 @@ import time
 import urllib.request
 from pathlib import Path
 
+import numpy as np
+import psutil
 import pytest
 
 from edge import config
 from edge.config import Mqtt
+from edge.files import export
 from edge.link.messages import encode
 from edge.link.uplink import Uplink
 from edge.records import command
+from hal.guard import guarded
+from hal.outputs import Outputs
+from hal.sim.odours import GINSENGS
 from tests.benchmarks import stock
-from tests.benchmarks.bench_commands import script
-from tests.benchmarks.timing import best, report
+from tests.benchmarks.bench_commands import LOADING, script
+from tests.benchmarks.timing import best, cli, once, report
 from tests.servers import Watcher, free_port
 from tests.support import ENOSE, QUICK_TOML, SIM, enose, eventually, serving
 
 
+def peak_mb(pid):
+    status = Path(f"/proc/{pid}/status").read_text()
+    return int(status.split("VmHWM:")[1].split()[0]) * 1024 / 1e6
+
+
+def fetch(port, path):
+    with urllib.request.urlopen(f"http://127.0.0.1:{port}{path}") as response:
+        return response.read()
+
+
+def await_validation(port):
+    page = "/units/bench/library"
+    eventually(lambda: time.sleep(0.5) or b"Evaluating" not in fetch(port, page), 300)
+
+
+def started(spawn, *options):
+    service = spawn(*ENOSE, "run", *SIM, *options, stderr=subprocess.PIPE)
+    assert "ready\n" in iter(service.stderr.readline, "")
+    return service
+
+
 @pytest.mark.parametrize("count", [315, 3150, 10_000])
 def test_start_up_and_memory(home, store, mosquitto, spawn, count):
-    (home / "enose.toml").write_text("" if count == 315 else QUICK_TOML)  # to save disk
+    """The peak covers verdicts, a refit after teaching, and the page's validation beside them."""
+    # Fewer rows save disk and time. The reaction is the usual one, and so has all its looks.
+    (home / "enose.toml").write_text("" if count == 315 else "[protocol]\nrate_hz = 2\n")
     stock.fill(store, config.load(home / "enose.toml").setup(simulated=True), count)
-    port, floor = free_port(), script("import edge.library.assessor")
+    port, floor, peaks = free_port(), script(LOADING), []
     for _ in range(2):  # the first fills the caches
-        began, options = time.perf_counter(), ["--port", port, "--broker", mosquitto.url]
-        service = spawn(*ENOSE, "run", *SIM, *options, stderr=subprocess.PIPE)
-        assert "ready\n" in iter(service.stderr.readline, "")
+        began = time.perf_counter()
+        service = started(spawn, "--port", port, "--broker", mosquitto.url)
         ready = time.perf_counter() - began
-        assert enose("measure", "--json")[0]["library_size"] == count
-        status = Path(f"/proc/{service.pid}/status").read_text()
+        assert enose("measure", "--json")[0]["library_size"]
+        enose("teach", GINSENGS[0])
+        fetch(port, "/units/bench/library")
+        enose("measure")
+        await_validation(port)
+        peaks.append(peak_mb(service.pid))
         service.terminate()
         service.wait()
-    report(f"enose run until ready, {count} samples", ready, "loading the kernels", floor)
-    print(f"; at most {int(status.split('VmHWM:')[1].split()[0]) * 1024 // 10**6} MB", end="")
+    with guarded(Outputs("replay", (), None, "")):  # a simulated rig has no guard of its own
+        (guard,) = (p.pid for p in psutil.Process().children() if "hal.guard" in p.cmdline())
+        guard_mb = peak_mb(guard)
+    report(f"enose run until ready, {count} samples", ready, "the imports", floor)
+    print(f"; at most {max(peaks):.0f} MB, and {guard_mb:.0f} MB for the guard", end="")
+
+
+@pytest.mark.parametrize("count", [315, 3150, 10_000])
+def test_commands_beside_the_service(home, store, spawn, tmp_path, count):
+    (home / "enose.toml").write_text("" if count == 315 else QUICK_TOML)
+    setup, file = config.load(home / "enose.toml").setup(), tmp_path / "recording.csv"
+    *_, sample = stock.fill(store, setup, count)
+    trace = stock.trace(GINSENGS[0], setup, np.random.default_rng(1))
+    export.save(file, export.trace_csv(trace, setup))
+    started(spawn, "--port", 0)
+    classify, floor = cli("classify", file), script(LOADING)
+    assert GINSENGS[0] in classify().stdout.decode()
+    report(f"enose classify, {count} samples", best(classify), "the imports", floor)
+    labelling = min(once(cli("label", sample.id, label)) for label in GINSENGS[:5])
+    report(f"enose label, {count} samples", labelling, "the imports", floor)
+    report(f"enose classify just after that, {count} samples", once(classify))
 
 
 @pytest.mark.parametrize("count", [315, 3150])
@@ -88,15 +139,9 @@ def test_from_the_last_sample_to_a_subscriber(store, mosquitto, count):
 @pytest.mark.parametrize("count", [315, 3150])
 def test_a_unit_s_pages(store, spawn, count):
     *_, sample = stock.fill(store, config.Config().setup(simulated=True), count)
-    service = spawn(*ENOSE, "run", *SIM, "--port", port := free_port(), stderr=subprocess.PIPE)
-    assert "ready\n" in iter(service.stderr.readline, "")
-
-    def fetch(path):
-        with urllib.request.urlopen(f"http://127.0.0.1:{port}{path}") as response:
-            return response.read()
-
-    eventually(lambda: time.sleep(0.5) or b"Evaluating" not in fetch("/units/bench/library"), 120)
-    floor, result = best(lambda: fetch("/static/icon.svg")), f"/results/bench/{sample.id}"
+    started(spawn, "--port", port := free_port())
+    await_validation(port)
+    floor, result = best(lambda: fetch(port, "/static/icon.svg")), f"/results/bench/{sample.id}"
     for path in [
         "/",
         "/units/bench/controls",
@@ -108,4 +153,4 @@ def test_a_unit_s_pages(store, spawn, count):
         f"{result}/trace.csv",
     ]:
         what = f"{path.replace(sample.id, 'ID')}, {count} samples"
-        report(what, best(lambda path=path: fetch(path)), "a static file", floor)
+        report(what, best(lambda path=path: fetch(port, path)), "a static file", floor)
