@@ -39,6 +39,7 @@ class Study:
     ignore_specimens: bool = False
     compare: bool = False
     sensors: bool = False
+    most: int | None = None  # samples, where memory is short
     threads: int = min(4, os.cpu_count() or 1)
 
 
@@ -66,7 +67,13 @@ class Validation:
             raise EnoseError(
                 "the library is empty: give a table, or `enose teach` or `enose import`"
             )
-        self.samples = self._regrouped(data)
+        whole = self._regrouped(data)
+        self.samples = whole.thinned(self._study.most or len(whole), whole.period(-1))
+        self._whole: dict[str, Any] = {
+            "library": Classifier(whole, method).fingerprint,
+            "size": len(whole),
+            "specimens": whole.specimen_counts(),
+        }
 
     @cached_property
     def trials(self) -> list[Trial]:
@@ -103,6 +110,12 @@ class Validation:
             "confusion": studies.confusion(trials),
             "notes": studies.caveats(self.samples),
         }
+        if len(self.samples) < (size := self._whole["size"]):
+            summary["notes"].insert(
+                0,
+                f"this is from {len(self.samples):,} of the library's {size:,} samples: "
+                "`enose evaluate` and `enose report library` use them all",
+            )
         if not self._study.online:
             summary["untaught"] = untaught.study(self.samples, method, self.samples.period(-1))
             summary["notes"] += untaught.caveats(self.samples)
@@ -116,8 +129,7 @@ class Validation:
         summary, (advice, plane) = self.summary(), survey(self.samples)
         levels = sorted({0.05, 0.1, 0.2, self._method.significance})
         return summary | {
-            "library": Classifier(self.samples, self._method).fingerprint,
-            "specimens": self.samples.specimen_counts(),
+            **self._whole,
             "levels": [studies.summarise(self.trials, level) for level in levels],
             "advice": advice,
             "amount_table": study_figures.amount_table(summary),
@@ -161,7 +173,7 @@ class Validation:
         return list(self._progress(trials, sum(map(len, groups)), str(method)))
 
     def _add_times(self, report: dict[str, Any]) -> None:
-        cut = {seconds: samples.thinned(_MOST_TIMED) for seconds, samples in self._cut_short()}
+        cut = dict(self._cut_short(self.samples.thinned(_MOST_TIMED)))
         if len(cut) < 2:
             return
         report["by_time"] = [
@@ -193,21 +205,19 @@ class Validation:
             return dataclasses.replace(samples, specimens=[str(n) for n in range(len(samples))])
         return samples
 
-    def _cut_short(self) -> Iterator[tuple[float, Samples]]:
-        """The same samples as ever longer recordings. A table's names must give the times."""
+    def _cut_short(self, part: Samples) -> Iterator[tuple[float, Samples]]:
+        """Those samples as ever longer recordings. A table's names must give the times."""
         if library := self._library:
             reactions = [setup.reaction_s for setup in library.setups() if setup.reaction_s]
             whole = self._window
             windows = [s for s in _WINDOWS_S if s < whole and s <= min(reactions, default=whole)]
-            for seconds, samples in zip(
-                windows, samples_of(library, windows, keep=False), strict=True
-            ):
-                yield seconds, self._regrouped(samples)
-            yield whole, self.samples
+            cut = samples_of(library, windows, keep=False, only=set(part.ids))
+            yield from zip(windows, map(self._regrouped, cut), strict=True)
+            yield whole, part
             return
-        times = [time for name in self.samples.names if (time := time_of(name)) is not None]
-        if len(times) == len(self.samples.names):
+        times = [time for name in part.names if (time := time_of(name)) is not None]
+        if len(times) == len(part.names):
             distinct = sorted(set(times))
             for limit in distinct[:: -(1 + len(distinct) // 7)][::-1]:
-                kept = self.samples.features[:, [time <= limit for time in times]]
-                yield limit, dataclasses.replace(self.samples, features=kept)
+                kept = part.features[:, [time <= limit for time in times]]
+                yield limit, dataclasses.replace(part, features=kept)

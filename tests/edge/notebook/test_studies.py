@@ -5,6 +5,8 @@ import pandas as pd
 
 from edge import Lab
 from edge.estimators import ConformalRegressor
+from edge.library.validation import Study, Validation
+from edge.records import Method
 from tests.support import blobs, enose, write_recording
 
 
@@ -49,3 +51,10 @@ def test_very_many_classes_get_a_list_of_mistakes(tmp_path):
     text = enose("evaluate", tmp_path / "table.csv", "--method", "paper")
     assert "commonest mistakes" in text
     assert "true \\" not in text
+
+
+def test_a_survey_of_a_part_says_so_and_still_names_the_whole_library():
+    whole = Validation(blobs(each=14), Method("paper")).survey()
+    part = Validation(blobs(each=14), Method("paper"), Study(most=30)).survey()
+    assert (part["n"], part["size"], part["library"]) == (30, 42, whole["library"])
+    assert "30 of the library's 42 samples" in part["notes"][0]
