@@ -14,7 +14,7 @@ from edge.reports.drawing import STYLES, Figure
 from edge.traces import Trace
 from edge.traces.onset import onset_s
 
-_MOST_TRACES, _POINTS, _BEFORE_S = 300, 60, 2.0
+_MOST_TRACES, _POINTS, _BEFORE_S = 400, 60, 2.0
 _FEWEST_SPOKES = 3
 
 

@@ -55,6 +55,6 @@ def test_very_many_classes_get_a_list_of_mistakes(tmp_path):
 
 def test_a_survey_of_a_part_says_so_and_still_names_the_whole_library():
     whole = Validation(blobs(each=14), Method("paper")).survey()
-    part = Validation(blobs(each=14), Method("paper"), Study(most=30)).survey()
-    assert (part["n"], part["size"], part["library"]) == (30, 42, whole["library"])
-    assert "30 of the library's 42 samples" in part["notes"][0]
+    part = Validation(blobs(each=14), Method("paper"), Study(most=36)).survey()
+    assert (part["n"], part["size"], part["library"]) == (36, 42, whole["library"])
+    assert "36 of the library's 42 samples" in part["notes"][0]
