@@ -14,7 +14,7 @@ import pytest
 from edge import provenance
 from edge.config import Mqtt
 from edge.link.uplink import Uplink
-from edge.records import Reply, Result, Status, command
+from edge.records import Command, Reply, Result, Status, command
 from hal.sim.odours import GINSENGS
 from tests.servers import holds_all
 from tests.support import ENOSE, configured, eventually, lab_of, serving
@@ -59,9 +59,13 @@ def test_a_year(store, hub_home, mosquitto, spawn, monkeypatch, count):
         def latest(kind):
             return next((item for item in reversed(news) if isinstance(item, kind)), None)
 
+        def break_the_bus(item):
+            if isinstance(item, Command):  # not before, or the unit would refuse to start
+                bus.failures = {"glitch": 3, "dead bus": 400}.get(trouble, 0)
+
+        service.listeners.append(break_the_bus)
         for n in range(count):
             tally[trouble := "calm" if n % every else next(troubles)] += 1
-            bus.failures = {"glitch": 3, "dead bus": 400}.get(trouble, 0)
             jump_s[0] = {"jump": -wall() + 86_400, "jump back": 0}.get(trouble, jump_s[0] + 1)
             {"outage": mosquitto.kill, "broker back": mosquitto.restart}.get(
                 trouble, lambda: None
@@ -81,6 +85,7 @@ def test_a_year(store, hub_home, mosquitto, spawn, monkeypatch, count):
             result = eventually(lambda: latest(Result), 120)
             ids.append(result.id)
             tally.update([result.verdict.value, *["in doubt"] * result.drift])
+            tally["stopped early"] += result.setup.stopped
             if result.ticket.kind == "sample" and result.verdict != "invalid":
                 named = result.label if result.verdict == "identified" else None
                 quarters[month // 3].append(
@@ -90,6 +95,7 @@ def test_a_year(store, hub_home, mosquitto, spawn, monkeypatch, count):
             eventually(lambda: (now := latest(Status)) and (now.state, now.detail) == ("ready", ""))
             if (n + 1) % (count // 10) == 0:
                 readings.append((use(os.getpid()), use(hub.pid)))
+                print(n + 1, dict(tally), flush=True)
         mosquitto.restart()
         eventually(lambda: not len(store.outbox), 200)
 
