@@ -31,6 +31,7 @@ from edge.cli.serving import on_termination, open_page
 from edge.errors import EnoseError
 from edge.hosting import Hardware, hosted, working_lab
 from edge.lab.home import Home, check_name
+from edge.memory import return_freed_memory
 from edge.records import Phase, Provisional, Result, RunDetails, Status, Verdict
 
 if TYPE_CHECKING:
@@ -94,6 +95,7 @@ def run(
     as_json: bool,
 ) -> None:
     """Run the service, and its page, until signalled."""
+    return_freed_memory()
     home.override("mqtt", broker=broker)
     home.override("page", port=port)
     if presses and not hardware.sim:

@@ -1,18 +1,22 @@
 """Options that several commands share."""
 
 import functools
+import gc
 import math
 import sys
 from collections.abc import Callable
 from datetime import datetime
 from pathlib import Path
-from typing import Any, TypeVar, get_args
+from typing import TYPE_CHECKING, Any, TypeVar, get_args
 
 import click
 
 from edge.errors import EnoseError, Question
 from edge.lab.home import Home
 from edge.records import Kind, Outcome, RunDetails, Verdict, clean_label, new_id, parse_amount
+
+if TYPE_CHECKING:
+    from edge.lab.lab import Lab
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 NEW_FILE = click.Path(dir_okay=False, path_type=Path)
@@ -80,14 +84,24 @@ kind_option = click.option("--kind", type=click.Choice(get_args(Kind), case_sens
 yes_option = click.option("--yes", "-y", "confirm", is_flag=True, help="Go ahead without asking.")
 
 
+@functools.cache
+def _lab_class() -> type["Lab"]:
+    """What loads here lives to the end, so the collector need never walk it."""
+    gc.disable()
+    try:
+        from edge.lab.lab import Lab
+    finally:
+        gc.freeze()
+        gc.enable()
+    return Lab
+
+
 def with_unit_lab(function: Callback) -> Callback:
     """Passes `lab`, which is this folder's unit."""
 
     @functools.wraps(function)
     def wrapper(**options: Any) -> None:
-        from edge.lab.lab import Lab
-
-        with Lab(hub=False) as lab:
+        with _lab_class()(hub=False) as lab:
             function(lab=lab, **options)
 
     return wrapper
@@ -99,9 +113,7 @@ def with_lab(function: Callback) -> Callback:
     @click.option("--hub", is_flag=True, help="The hub's, where a unit shares its folder.")
     @functools.wraps(function)
     def wrapper(hub: bool, **options: Any) -> None:
-        from edge.lab.lab import Lab
-
-        with Lab(hub=hub or None) as lab:
+        with _lab_class()(hub=hub or None) as lab:
             function(lab=lab, **options)
 
     return wrapper

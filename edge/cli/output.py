@@ -85,6 +85,8 @@ def table(header: Sequence[Any], rows: Iterable[Sequence[Any]]) -> None:
 
 def progress(items: Iterable[T], total: int, what: str) -> Iterable[T]:
     """A bar on standard error, once the work has lasted a second."""
+    if total < 2:
+        return items
     from tqdm import tqdm
 
     every_s = 0.2 if sys.stderr.isatty() else 5

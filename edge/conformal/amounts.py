@@ -95,7 +95,7 @@ class AmountModel:
         if last == levels.max():
             return None
         around = slice(last, last + 2)
-        return float(self._as_amount(np.interp(0, margins[around], steps[around])))
+        return float(fit.offset * np.expm1(np.interp(0, margins[around], steps[around])))
 
     def _reach(self, significance: float) -> float:
         """The conformal quantile of the errors, in which each group has one vote."""

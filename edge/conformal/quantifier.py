@@ -43,7 +43,7 @@ class Quantifier:
             return assessment
         amount = float(model.predict(x[None])[0])
         low, high = model.interval(x[None], self._method.significance)[0].tolist()
-        (least, most), cause = model.taught, None
+        least, most = model.taught
         if is_blind:
             low, high = min(low, least), max(high, most)
         if not least <= amount <= most:
@@ -58,7 +58,7 @@ class Quantifier:
             return assessment
         # To accept untaught amounts, a class is drawn loosely. This takes some of that back.
         if not doubt and model.is_odd(x[None], self._method.novelty)[0]:
-            assessment = _as_odd(assessment, label, said=cause is Cause.BEYOND_RANGE)
+            assessment = _as_odd(assessment, label)
         return replace(
             assessment, amount=_short(amount), amount_interval=(_short(low), _short(high))
         )
@@ -93,11 +93,11 @@ def shortage(taught: Samples, label: str, significance: float) -> Doubt | None:
     return None
 
 
-def _as_odd(assessment: Assessment, label: str, *, said: bool) -> Assessment:
+def _as_odd(assessment: Assessment, label: str) -> Assessment:
     if assessment.verdict is Verdict.IDENTIFIED:
         reason = f"it is most like {label}, but not typical of it: measure it again"
         assessment = replace(assessment, verdict=Verdict.AMBIGUOUS, reason=reason)
-    return assessment if said else assessment.doubting(Doubt(Cause.OFF_CURVE, {"label": label}))
+    return assessment.doubting(Doubt(Cause.OFF_CURVE, {"label": label}))
 
 
 def _model(taught: Samples, *, by_period: bool = False) -> AmountModel | None:

@@ -7,8 +7,6 @@ import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 
-import chardet
-
 from edge.errors import EnoseError
 from edge.files.cells import DIGIT, is_value
 from edge.files.sheet import MAX_COLUMNS, Sheet, check_size, split
@@ -26,6 +24,8 @@ _OTHER_FORMATS = {
 
 
 def read_text(path: Path) -> str:
+    import chardet  # slow to import
+
     try:
         if path.stat().st_size > MAX_BYTES:
             raise EnoseError(f"{path} is over the limit of {MAX_BYTES // 10**6} MB")

@@ -64,8 +64,7 @@ def reclassify(assessor: "Assessor", result: Result, change: Change) -> Result:
     )
     if not setup.stopped and trace.time_s[-1] < setup.duration_s - 2.5 / setup.rate_hz:
         raise EnoseError(f"{result.id[:8]} did not run to its end")
-    period = result.sensor_period
-    fresh = asdict(assessor.qualify(assessor.assess(trace, setup, period), period))
+    fresh = asdict(assessor.assess_again(result, trace, setup))
 
     def again(old: Result) -> Result:
         earlier = Assessment(**{name: getattr(old, name) for name in fresh})

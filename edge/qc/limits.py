@@ -59,6 +59,11 @@ def of_sample(
         lows, highs = zip(*(run.amount_interval or (0, 0) for run in counted), strict=True)
         amount = median(run.amount or 0.0 for run in counted)
         sample = replace(sample, amount=amount, amount_interval=(median(lows), median(highs)))
+    beyond = [doubt for run in counted if (doubt := run.doubt(Cause.BEYOND_RANGE))]
+    if sample.outcome == "pass" and beyond and 2 * len(beyond) >= len(counted):
+        # Far along a series of blends lies the pure adulterant.
+        reason = f"{beyond[0]}: check it by another test"
+        sample = replace(sample, outcome="inconclusive", reason=reason)
     if not limits or sample.outcome == "fail":
         return sample
     outcome, reason = _against(limits, sample, counted, claim)
@@ -86,10 +91,9 @@ def of_lot(decision: Decision, runs: Sequence[Result], limits: Limits | None) ->
 
 
 def _has_amount(run: Result, claim: str) -> bool:
-    """One that may be foreign counts too: if it is outside the limits, it fails either way."""
-    doubts = tuple(d for d in run.doubts if d.code not in (Cause.BEYOND_RANGE, Cause.OFF_CURVE))
-    is_sound = not samples.objection(replace(run, doubts=doubts), claim)
-    return is_sound and run.label == claim and run.amount_interval is not None
+    return (
+        run.amount_interval is not None and run.label == claim and not samples.objection(run, claim)
+    )
 
 
 def _against(limits: Limits, sample: SampleDecision, runs: Sequence[Result], claim: str) -> Finding:
@@ -102,7 +106,7 @@ def _against(limits: Limits, sample: SampleDecision, runs: Sequence[Result], cla
         return Finding("inconclusive", str(doubt))
     outcome, where = judge(sample.amount_interval, limits)
     amount = estimate(sample.amount, sample.amount_interval, unit)
-    reason = f"its amount of {amount} {where} the limits of {replace(limits, unit=unit)}"
+    reason = f"its amount of {amount} {where} its limits ({replace(limits, unit=unit)})"
     if outcome == "inconclusive":
         reason += " to tell: check it by another test"
     return Finding(outcome, reason)

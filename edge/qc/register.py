@@ -64,7 +64,7 @@ class Register:
     def set_limits(self, name: str, limits: Limits | None, change: Change) -> Lot:
         with self._store.db.write():
             lot = self._stored_or_new(name)
-            what = f"has limits of {limits}" if limits else "has no stated limits"
+            what = f"must have an amount of {limits}" if limits else "has no stated limits"
             if lot.limits:
                 what += f", was {lot.limits}"
             return self._say(replace(lot, own_limits=limits), replace(change, what=what))

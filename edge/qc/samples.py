@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from statistics import fmean, median
 from typing import NamedTuple
 
-from edge.records import Finding, Result, Verdict, atypical
+from edge.records import Cause, Finding, Result, Verdict, atypical
 
 
 class Evidence(NamedTuple):
@@ -19,8 +19,9 @@ class Evidence(NamedTuple):
 
 def of_run(run: Result, claim: str) -> Evidence:
     novelty_p = 1.0 if run.novelty_p is None else run.novelty_p
+    typical_p = min(novelty_p, run.novelty) if run.doubt(Cause.OFF_CURVE) else novelty_p
     return Evidence(
-        run.p_values, novelty_p, novelty_p, run.typicality.get(claim), float(run.label == claim)
+        run.p_values, novelty_p, typical_p, run.typicality.get(claim), float(run.label == claim)
     )
 
 

@@ -35,7 +35,8 @@ def parse_amount(typed: str, decimal: str | None = None) -> tuple[float, str | N
     if (grouped := _MAYBE_GROUPED.fullmatch(digits)) and grouped[1] != (decimal or "."):
         whole = digits.replace(grouped[1], "")
         if decimal != ".":
-            raise EnoseError(f"{digits} could be {whole} or a decimal: write {whole} or {digits}0")
+            part = digits.replace(grouped[1], decimal or ".")
+            raise EnoseError(f"{digits} can be read in two ways: write {whole} or {part}")
         digits = whole
     if (amount := float(digits.replace(",", "."))) > MOST_AMOUNT:
         raise EnoseError(f"an amount may be at most {MOST_AMOUNT:g}, not {typed[:40]!r}")

@@ -47,6 +47,13 @@ class Decision(Struct, frozen=True):
     @property
     def risk(self) -> str:
         """How often such an outcome is wrong. Empty if it is no decision, or not a measured one."""
+        risk = self._risk_of_the_claim
+        if risk and self.limits and self.significance:
+            risk += f"; up to {self.significance:.0%} of intervals miss the true amount"
+        return risk
+
+    @property
+    def _risk_of_the_claim(self) -> str:
         if self.outcome == "fail" and self.false_fail is not None:
             return f"up to {self.false_fail:.0%} of genuine lots would fail"
         if self.outcome != "pass":

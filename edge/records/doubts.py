@@ -43,9 +43,7 @@ _WORDS = {
     Cause.EMPTY_SET: "it is not a typical {label}, but no other label fits better",
     Cause.CUT_SHORT: "it ends early, so only its first {seconds} s were compared",
     Cause.SENSORS_LEFT_OUT: "judged without sensor {sensors}",
-    Cause.BEYOND_RANGE: (
-        "as {label}, it lies {side} the taught range of {range}, where amounts are only a guess"
-    ),
+    Cause.BEYOND_RANGE: "if it is {label}, its amount is {side} the taught range of {range}",
     Cause.EDGE_OF_RANGE: "the estimate is extrapolated, {side} the taught range of {range}",
     Cause.OFF_CURVE: "it is unlike {label} at any of the taught amounts",
     Cause.FEW_LEVELS: (
@@ -66,7 +64,9 @@ _HARMLESS = (
     Cause.EMPTY_SET,
     Cause.CUT_SHORT,
     Cause.SENSORS_LEFT_OUT,
+    Cause.BEYOND_RANGE,
     Cause.EDGE_OF_RANGE,
+    Cause.OFF_CURVE,
     *_OF_THE_INTERVAL,
 )
 

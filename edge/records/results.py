@@ -116,6 +116,9 @@ class Assessment(Struct, frozen=True, kw_only=True):
         """The estimate and its interval, or nothing."""
         return estimate(self.amount, self.amount_interval, self.amount_unit)
 
+    def doubt(self, cause: Cause) -> Doubt | None:
+        return next((doubt for doubt in self.doubts if doubt.code == cause), None)
+
     def doubting(self, *doubts: Doubt) -> Self:
         notes = (*self.notes, *map(str, doubts))
         return replace(self, doubts=(*self.doubts, *doubts), notes=notes)

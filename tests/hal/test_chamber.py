@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 
 from edge.conformal import studies
 from edge.conformal.model import Samples
@@ -6,7 +7,7 @@ from edge.features import paper_features
 from edge.records import Method
 from hal import Air
 from hal.sim.chamber import Chamber
-from hal.sim.odours import GINSENGS
+from hal.sim.odours import GINSENGS, at_amount, headspace, recipe
 
 
 def test_simulated_ginsengs_overlap_as_real_ones_do():
@@ -29,3 +30,23 @@ def test_simulated_ginsengs_overlap_as_real_ones_do():
         studies.leave_one_out(Samples(np.array(rows), GINSENGS * 20, ids, ids), Method("paper"))
     )
     assert 0.7 < studies.summarise(trials, 0.1)["accuracy"] < 0.92
+
+
+@pytest.mark.parametrize(
+    ("odour", "shares"),
+    [
+        ("tea", {"tea": 1}),
+        ("grade A+", {"grade A+": 1}),
+        ("30% tea", {"tea": 0.3}),
+        ("tea + 12.5 % hay", {"tea": 0.875, "hay": 0.125}),
+        (at_amount("tea", 0), {"tea": 0}),
+        (at_amount("tea+hay", 20), {"tea": 0.8, "hay": 0.2}),
+        (at_amount("30% tea", 20), {"tea": 0.3}),
+    ],
+)
+def test_an_odour_is_the_sum_of_its_parts(odour, shares):
+    def syringe(name):
+        return headspace(name, 4, np.random.default_rng(0))
+
+    assert recipe(odour) == pytest.approx(shares)
+    assert syringe(odour) == pytest.approx(sum(syringe(name) * s for name, s in shares.items()))
