@@ -91,6 +91,8 @@ def test_a_year(store, hub_home, mosquitto, spawn, monkeypatch, count):
                 quarters[month // 3].append(
                     (named == bench.odour, named not in (None, bench.odour))
                 )
+            if trouble == "dead bus":
+                eventually(lambda: any(getattr(item, "state", "") == "fault" for item in news))
             bus.failures = 0
             eventually(lambda: (now := latest(Status)) and (now.state, now.detail) == ("ready", ""))
             if (n + 1) % (count // 10) == 0:
