@@ -11,6 +11,7 @@ from msgspec import DecodeError
 
 from edge import __version__
 from edge.cli import (
+    accounts,
     analyse,
     corrections,
     demo,
@@ -28,11 +29,12 @@ from edge.cli import (
     wiring,
     worklist,
 )
+from edge.cli.jobs import ByJob
 from edge.errors import EnoseError
 from hal import HardwareError
 
 
-class _Commands(click.Group):
+class _Commands(ByJob):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
@@ -62,6 +64,7 @@ def main() -> None:
 
 
 for _module in (
+    accounts,
     analyse,
     demo,
     doctor,

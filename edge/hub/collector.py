@@ -39,7 +39,7 @@ class _Batch:
     results: list[tuple[Sender, Result, str]] = field(default_factory=list)
     parts: list[tuple[Sender, Part]] = field(default_factory=list)
     notices: list[tuple[Sender, Lot | JournalEntry, str]] = field(default_factory=list)
-    statuses: list[tuple[str, Status]] = field(default_factory=list)
+    statuses: list[tuple[str, Status, bool]] = field(default_factory=list)  # and if retained
     refused: list[tuple[str, str, bytes]] = field(default_factory=list)
 
 
@@ -73,6 +73,13 @@ class Collector:
         return self._broker.connect(f"enose-hub-{new_id()}", topics)
 
     def _converse(self, session: Session) -> None:
+        self._live_runs.broker.connect(session.refused_topics)
+        try:
+            self._collect(session)
+        finally:
+            self._live_runs.broker.lose()
+
+    def _collect(self, session: Session) -> None:
         self.listening.set()
         self._dispatcher.reconnected()
         self._audited.clear()
@@ -114,13 +121,13 @@ class Collector:
         elif kind == "reply":
             self._dispatcher.answered(name, decode(payload, Reply))
         elif payload:
-            batch.statuses.append((name, status := decode(payload, Status)))
+            batch.statuses.append((name, status := decode(payload, Status), message.retain))
             self._live_runs.post(name, status)
 
     def _commit(self, batch: _Batch) -> dict[Sender, _Answer]:
         store, answers = self._store, defaultdict[Sender, _Answer](_Answer)
-        for name, status in batch.statuses:
-            self._take_status(name, status, answers)
+        for name, status, retained in batch.statuses:
+            self._take_status(name, status, answers, retained=retained)
         if batch.statuses:
             self._sharing_a_name = store.fleet.sharing_a_name()
         senders = {
@@ -135,11 +142,13 @@ class Collector:
             store.intake.set_aside(batch.refused)
         return answers
 
-    def _take_status(self, name: str, status: Status, answers: dict[Sender, _Answer]) -> None:
+    def _take_status(
+        self, name: str, status: Status, answers: dict[Sender, _Answer], *, retained: bool
+    ) -> None:
         store = self._store
         if not (unit := store.fleet.greet(name, status)):
             return
-        store.fleet.report({unit: status})
+        store.fleet.report({unit: status}, retained=retained)
         self._dispatcher.saw(unit, status, time.time())
         if status.state is Phase.OFFLINE:
             return

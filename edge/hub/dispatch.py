@@ -32,9 +32,10 @@ class Dispatcher:
             self._online.add(unit)
 
     def answered(self, name: str, reply: Reply) -> None:
-        for unit, order in self._commands.waiting():
-            if order.id == reply.id and not reply.later and self._fleet.address(unit)[0] == name:
-                self._commands.answer(unit, order, reply)
+        """The unit's word stands, even for a command that was withdrawn just too late."""
+        held = None if reply.later else self._commands.get(reply.id)
+        if held and self._fleet.address(held.unit)[0] == name:
+            self._commands.settle(held, reply)
 
     def step(self, session: Session) -> None:
         now = time.monotonic()
@@ -45,7 +46,7 @@ class Dispatcher:
         for unit, order in self._commands.waiting():
             if order.expires < time.time():
                 expired = Reply(id=order.id, ok=False, message="the unit did not answer in time")
-                self._commands.answer(unit, order, expired)
+                self._commands.give_up(expired, noticed=False)
             elif unit in self._online and order.id not in self._sent_at:
                 self._sent_at[order.id] = now
                 # A unit without network time judges expiry by its own, wrong, clock.

@@ -8,11 +8,14 @@ from typing import TYPE_CHECKING, Any, Self
 from msgspec.structs import asdict
 
 from edge.errors import EnoseError
+from edge.lab.fleet import Fleet
 from edge.lab.home import Home
+from edge.lab.people import People
 from edge.library import Library
 from edge.library.catalogue import Catalogue
 from edge.link import state as link_state
 from edge.qc import certificates, controls
+from edge.qc.affected import Affected, affected
 from edge.qc.register import Register
 from edge.records import (
     Filter,
@@ -46,6 +49,7 @@ class Questions:
         self.is_hub = self.home.is_hub if hub is None else hub
         self.store = self.home.hub_store if self.is_hub else self.home.store
         self.register = Register(self.store, publish=not self.is_hub)
+        self.people, self.fleet = People(self.store), Fleet(self.store)
         self.judging = threading.RLock()  # held while an assessor is in use
         self._assessors: dict[object, Assessor] = {}
 
@@ -74,6 +78,9 @@ class Questions:
     def lots(self, *, last: int | None = None, **filters: Any) -> list[Lot]:
         return self.register.matching(self.chosen(**filters), last=last)
 
+    def count(self, **filters: Any) -> int:
+        return self.store.records.count(self.chosen(**filters))
+
     def lot(self, name: str) -> Lot:
         return self.register.get(name)
 
@@ -87,6 +94,11 @@ class Questions:
     def standards(self, unit: str | None = None) -> dict[str, list[Result]]:
         runs = self.controls(unit)
         return controls.by_standard([run for run in runs if run.ticket.kind == "standard"])
+
+    def affected(self, unit: str | None = None) -> list[Affected]:
+        """Each failed control with what it puts in doubt, the newest first."""
+        self.register.refresh()
+        return affected(self.store, self.controls(unit), self.whose(unit))
 
     def changes(self, unit: str | None = None) -> list[tuple[str, JournalEntry]]:
         """By unit, to worklists and libraries' settings. A run's own are in its history."""
@@ -211,7 +223,7 @@ class Questions:
     def result_report(self, result: Result) -> str:
         from edge import reports
 
-        chart, near = self.trace_chart(result), self._controls_around([result])
+        chart, near = self.trace_chart(result), self.controls_around([result])
         return reports.render("result", result=result, chart=chart, controls=near)
 
     def lot_report(self, name: str) -> str:
@@ -222,7 +234,7 @@ class Questions:
         for release in lot.releases:
             if not release.superseded and (issued := self.store.certificates.get(release.number)):
                 return issued
-        near = self._controls_around(runs)
+        near = self.controls_around(runs)
         return reports.render("lot", found=lot, results=runs, controls=near, release=None)
 
     def certificate(self, number: str) -> str:
@@ -258,5 +270,5 @@ class Questions:
             del filters["unit"]
         return Filter(**{key: value for key, value in filters.items() if value})
 
-    def _controls_around(self, results: list[Result]) -> list[Result]:
+    def controls_around(self, results: list[Result]) -> list[Result]:
         return certificates.controls_around(self.store, results, by_unit=self.is_hub)

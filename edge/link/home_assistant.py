@@ -1,6 +1,7 @@
 """Discovery messages: https://www.home-assistant.io/integrations/mqtt"""
 
 from collections.abc import Iterator
+from typing import Any
 
 import msgspec
 
@@ -16,8 +17,9 @@ _SENSORS = {
     "verdict": "latest",
     "label": "latest",
     "confidence": "latest",
+    "amount": "latest",
 }
-_NUMBERS = ("backlog", "confidence")
+_NUMBERS = ("backlog", "confidence", "amount")
 
 
 def discovery(unit: str) -> Iterator[tuple[str, bytes]]:
@@ -39,6 +41,9 @@ def discovery(unit: str) -> Iterator[tuple[str, bytes]]:
 
 def latest(unit: str, result: Result) -> tuple[str, bytes]:
     """The newest verdict. The result topic will not do, since it also carries resent ones."""
-    label = result.label if result.verdict == "identified" else None
-    summary = {"verdict": result.verdict, "label": label, "confidence": result.confidence}
-    return topic(unit, "latest"), msgspec.json.encode({"version": 1, **summary})
+    summary: dict[str, Any] = dict.fromkeys(("label", "confidence", "amount"))
+    if result.verdict == "identified":
+        summary |= {"label": result.label, "confidence": result.confidence, "amount": result.amount}
+    return topic(unit, "latest"), msgspec.json.encode(
+        {"version": 1, "verdict": result.verdict, **summary}
+    )

@@ -105,8 +105,12 @@ def decode(payload: bytes, kind: type[T]) -> T:
     _check_size(payload)
     try:
         return msgspec.json.decode(payload.decode(), type=kind)
-    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
-        raise MessageError(str(error)) from error
+    except msgspec.ValidationError as error:
+        raise MessageError(_plainly(error)) from error
+    except UnicodeError as error:
+        raise MessageError("it is not UTF-8 text") from error
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise MessageError("it is not JSON, or is cut short") from error
 
 
 def split(
@@ -137,6 +141,18 @@ def schema() -> dict[str, Any]:
     }
 
 
+def _plainly(error: msgspec.ValidationError) -> str:
+    complaint, _, place = str(error).replace("`", "").partition(" - at $")
+    if missing := complaint.partition("missing required field ")[2]:
+        return f"it has no {missing}"
+    if place == ".version":
+        return "it is in a version of the format that this release does not know"
+    if "regex" in complaint:
+        complaint = "it has characters that are not allowed there"
+    what = f"its {place.lstrip('.')} is wrong" if place else "it is not such a message"
+    return f"{what}: {complaint[0].lower()}{complaint[1:]}"
+
+
 def _check_size(payload: bytes) -> None:
     if len(payload) > _MAX_INCOMING:
-        raise MessageError(f"{len(payload)} bytes is over the limit of {_MAX_INCOMING}")
+        raise MessageError(f"it has {len(payload)} bytes, over the limit of {_MAX_INCOMING}")

@@ -212,7 +212,8 @@ class Session:
         for topic, qos in topics.items():
             asked = topic if self.shares else re.sub(r"^\$share/[^/]+/", "", topic)
             if self.version == "5":
-                options = SubscribeOptions(qos, retainAsPublished=True)
+                # A retained command is never obeyed. A status is flagged only if it is an old one.
+                options = SubscribeOptions(qos, retainAsPublished=not topic.endswith("/status"))
                 _, mids[asked] = self._client.subscribe(asked, options=options)
             else:
                 _, mids[asked] = self._client.subscribe(asked, qos)

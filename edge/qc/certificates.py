@@ -8,7 +8,7 @@ from edge.store import Store
 
 
 def issue(store: Store, lot: Lot, runs: Sequence[Result], *, by_unit: bool) -> None:
-    """A hub writes its copy of a unit's certificate when it holds the very runs that it rests on."""
+    """A hub writes its copy of a unit's certificate once it holds the very same runs."""
     for release in lot.releases:
         if release.superseded or store.certificates.get(release.number):
             continue

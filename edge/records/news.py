@@ -118,7 +118,8 @@ class Status(Struct, frozen=True, kw_only=True):
     names: tuple[Name, ...] = ()  # every name that it has had, today's last
     simulated: bool = False
     running: Underway | None = None
-    latest: Name | None = None  # its newest result, which a hub may not hold yet
+    washing: bool = False  # by itself, while it is ready
+    latest: Name | None = None  # its newest result, unless a newer one waits to be stored
     libraries: tuple[LibraryInfo, ...] = ()
     worklist: tuple[RunDetails, ...] = ()  # its first entries
     warnings: tuple[str, ...] = ()

@@ -5,6 +5,7 @@ from pathlib import Path
 from edge import updates
 from edge.errors import NotYet
 from edge.store import index, schema
+from edge.store.accounts import Accounts
 from edge.store.certificates import Certificates
 from edge.store.commands import Commands
 from edge.store.database import Database
@@ -34,6 +35,7 @@ class Store:
         self.notices = Notices(self.db)
         self.commands = Commands(self.db)
         self.fleet = Fleet(self.db)
+        self.accounts = Accounts(self.db)
         self.intake = Intake(self.db)
         try:
             index.catch_up(self.db)

@@ -107,9 +107,9 @@ class Database:
             index_elements=keys, set_={name: insert.excluded[name] for name in changed}
         )
 
-    def upsert_only(self, table: Table, key: str, **values: Any) -> Any:
+    def upsert_only(self, table: Table, *keys: str, **values: Any) -> Any:
         """An INSERT that, for an existing row, sets only these."""
-        return self._dialect.insert(table).on_conflict_do_update(index_elements=[key], set_=values)
+        return self._dialect.insert(table).on_conflict_do_update(index_elements=keys, set_=values)
 
     def get(self, key: str) -> str | None:
         value: str | None = self.value(select(schema.meta.c.value).where(schema.meta.c.key == key))

@@ -3,7 +3,7 @@
 import time
 from collections import Counter
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 from msgspec.structs import replace
@@ -28,25 +28,36 @@ _OWNED = {
 }
 
 
+class Heard(NamedTuple):
+    status: Status
+    at: float  # Unix time, or 0 if only its last will ever came
+    hidden: bool
+
+
 class Fleet:
     def __init__(self, db: Database) -> None:
         self._db = db
 
-    def report(self, statuses: Mapping[str, Status]) -> None:
+    def report(self, statuses: Mapping[str, Status], *, retained: bool = False) -> None:
+        """A `retained` status was kept by a broker, and may be of any age."""
         with self._db.write():
             rows = []
             for unit, status in statuses.items():
-                # A last will says only that the unit has gone.
-                if not status.time and (last := self.statuses(unit).get(unit)):
-                    status = replace(last, state=status.state, detail=status.detail)
-                rows.append({"unit": unit, "status": encode(status), "seen": time.time()})
+                heard = _updated(self.heard(unit).get(unit), status, retained=retained)
+                row = {"status": encode(heard.status), "seen": heard.at, "hidden": heard.hidden}
+                rows.append({"unit": unit, **row})
             self._db.run(self._db.upsert(units, "unit"), rows)
 
-    def statuses(self, unit: str | None = None) -> dict[str, Status]:
+    def heard(self, unit: str | None = None) -> dict[str, Heard]:
         query = select(units).where(units.c.unit == unit) if unit else select(units)
-        return {
-            row.unit: _decode(row.status) for row in self._db.rows(query.order_by(units.c.unit))
-        }
+        rows = self._db.rows(query.order_by(units.c.unit))
+        return {row.unit: Heard(_decode(row.status), row.seen, bool(row.hidden)) for row in rows}
+
+    def statuses(self, unit: str | None = None) -> dict[str, Status]:
+        return {name: heard.status for name, heard in self.heard(unit).items()}
+
+    def hide(self, unit: str, *, hidden: bool) -> None:
+        self._db.run(update(units).where(units.c.unit == unit).values(hidden=hidden))
 
     def names(self) -> list[str]:
         """Of every unit that has reported, or has records here."""
@@ -124,3 +135,17 @@ class Fleet:
             self._db.run(delete(table).where(table.c.unit == old, doubled.exists()))
             self._db.run(update(table).where(table.c.unit == old).values(unit=new))
         self._db.run(delete(units).where(units.c.unit == old))
+
+
+def _updated(last: Heard | None, status: Status, *, retained: bool) -> Heard:
+    """Only the unit's own word counts as hearing from it, and brings a hidden unit back."""
+    now = time.time()
+    if status.time and not retained:
+        return Heard(status, now, hidden=False)
+    if not last:
+        return Heard(status, min(now, status.time), hidden=False)
+    if not status.time:  # a last will says only that the unit has gone
+        return last._replace(status=replace(last.status, state=status.state, detail=status.detail))
+    if status.time == last.status.time:
+        return last._replace(status=status)
+    return Heard(status, max(last.at, min(now, status.time)), hidden=False)

@@ -119,6 +119,12 @@ class Intake:
     def rejects(self, count: int) -> list[Any]:
         return self._db.rows(select(rejects).order_by(rejects.c.seq.desc()).limit(count))
 
+    def count_rejects(self) -> int:
+        return int(self._db.value(select(func.count()).select_from(rejects)))
+
+    def clear_rejects(self, up_to: int) -> int:
+        return self._db.run(delete(rejects).where(rejects.c.seq <= up_to))
+
     def _assemble(self, candidates: Collection[Part]) -> list[Part]:
         if not candidates:
             return []

@@ -1,11 +1,13 @@
 """Results and their raw traces."""
 
 import hashlib
+import math
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from msgspec.structs import replace
-from sqlalchemy import ColumnElement, Select, delete, func, insert, or_, select, tuple_
+from sqlalchemy import ColumnElement, Select, delete, func, insert, literal, or_, select, tuple_
 
 from edge.errors import EnoseError
 from edge.records import Filter, Result
@@ -148,6 +150,32 @@ class Records:
         found = self._all(bodies().where(*chosen).order_by(*_ORDER))
         return [control for control in found if not control.voided]
 
+    def control_stamps(self, unit: str | None = None) -> dict[str, tuple[int, int]]:
+        """For each unit with a control that failed, a value that changes with its controls."""
+        chosen = records.c.kind.in_(["blank", "standard"]), *_conditions(Filter(unit=unit))
+        failures = func.count().filter(records.c.outcome == "fail")
+        query = select(records.c.unit, failures, func.sum(records.c.checksum)).where(*chosen)
+        rows = self._db.rows(query.group_by(records.c.unit))
+        return {name: (failed, total) for name, failed, total in rows if failed}
+
+    def between(self, after: int, before: float, unit: str | None = None) -> list[Any]:
+        """The id and lot of each measured run in that stretch that is in doubt."""
+        query = select(records.c.id, records.c.lot).where(
+            records.c.sequence > after,
+            records.c.kind.in_(["sample", "training"]),
+            records.c.in_doubt.is_(True),
+            records.c.source_sha256.is_(None),
+            *_conditions(Filter(unit=unit)),
+        )
+        if before < math.inf:
+            query = query.where(records.c.sequence < before)
+        return self._db.rows(query.order_by(records.c.sequence))
+
+    def some(self, ids: Sequence[str], unit: str | None = None) -> list[Result]:
+        """The oldest first."""
+        chosen = records.c.id.in_(ids), *_conditions(Filter(unit=unit))
+        return self._all(bodies().where(*chosen).order_by(*_ORDER))
+
     def of_lot(self, key: str) -> list[Result]:
         """Every run that is or ever was in it, so that nobody can pick those that suit them."""
         former = select(former_lots.c.id).where(former_lots.c.lot == key)
@@ -173,7 +201,7 @@ def lots_of(chosen: Filter) -> Select[*tuple[Any, ...]]:
 
 def _conditions(chosen: Filter) -> Iterator[ColumnElement[bool]]:
     for word in _plain(chosen.search).split()[:10]:
-        yield records.c.words.contains(word, autoescape=True)
+        yield _holds(word)
     if chosen.lot:
         yield records.c.lot == _plain(chosen.lot)
     if chosen.library:
@@ -190,6 +218,16 @@ def _conditions(chosen: Filter) -> Iterator[ColumnElement[bool]]:
         yield records.c.kind == chosen.kind
     if chosen.doubt:
         yield records.c.in_doubt.is_(True)
+
+
+def _holds(word: str) -> ColumnElement[bool]:
+    """In double quotes, it must be a whole word, or an id as it is shown."""
+    if not (whole := re.fullmatch(r'"(.+)"', word)):
+        return records.c.words.contains(word, autoescape=True)
+    found = (literal(" ") + records.c.words + " ").contains(f" {whole[1]} ", autoescape=True)
+    if re.fullmatch("[0-9a-f]{8,}", whole[1]):
+        return or_(found, records.c.id.startswith(whole[1]))
+    return records.c.words.contains(whole[1], autoescape=True) & found  # the first is quicker
 
 
 def _plain(typed: str) -> str:

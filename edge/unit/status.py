@@ -4,10 +4,9 @@ import time
 
 from edge import __version__, updates
 from edge.lab.lab import Lab
-from edge.records import Status
-from edge.records.news import Underway
+from edge.records import Phase, Status, Underway
 from edge.unit import disk
-from edge.unit.instrument import Entered
+from edge.unit.instrument import WASHING, Entered
 from edge.unit.job import Job
 
 _ENTRIES = 20  # of the worklist, so that a status fits one message
@@ -23,13 +22,14 @@ def status_of(
     )
     return Status(
         state=state.phase,
-        detail=state.detail or trouble,
+        detail=trouble if trouble and state.phase is Phase.READY else state.detail or trouble,
         software=__version__,
         unit_id=store.db.identity,
         names=tuple(lab.home.names),
         simulated=simulated,
         running=_underway(job) if job else None,
-        latest=store.records.newest_id(),
+        washing=state.detail == WASHING and not trouble,
+        latest=None if trouble else store.records.newest_id(),
         libraries=tuple(libraries),
         library_size=current.size,
         without=current.without,

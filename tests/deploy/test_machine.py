@@ -107,7 +107,8 @@ from edge.conformal.classifier import Classifier
 from edge.conformal.model import Samples
 from edge.features import extract
 from edge.records import Method
-from edge.unit.cycle import Cycle, Run
+from edge.unit.cycle import Cycle
+from edge.unit.run import Run
 from hal.sim.odours import GINSENGS
 
 settings = config.parse({"protocol": {"rate_hz": 1, "reaction_s": 40, "purge_s": 10}})

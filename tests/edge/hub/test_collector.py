@@ -70,8 +70,8 @@ def test_bad_messages_are_set_aside_and_stop_nothing(store, mosquitto, hub_home)
     packed = store.records.trace(result.id, "bench")
     (part,) = messages.split(result.id, result.trace_sha256, packed, 64_000)
     bad = [
-        ("bench/result", b"\xff\x00", "utf-8"),
-        ("bench/result", b'{"x":' + b"[" * 200_000, "recursion"),
+        ("bench/result", b"\xff\x00", "not UTF-8 text"),
+        ("bench/result", b'{"x":' + b"[" * 200_000, "not JSON"),
         ("bench/result", b" " * 300_000, "over the limit"),
         ("bench/result", good | {"version": 2}, "version"),
         ("bench/result", good | {"id": "../x"}, "id"),

@@ -139,10 +139,10 @@ def test_home_assistant_is_told_at_the_start_and_when_it_restarts(store, mosquit
         Watcher(mosquitto.port) as watcher,
         linked(store, mosquitto.url, home_assistant=True) as (bench, _),
     ):
-        eventually(lambda: len(watcher.json("config")) == 5)
+        eventually(lambda: len(watcher.json("config")) == 6)
         watcher.send("homeassistant/status", "online")
         bench.press()
-        eventually(lambda: len(watcher.json("config")) == 10 and watcher.json("latest"))
+        eventually(lambda: len(watcher.json("config")) == 12 and watcher.json("latest"))
     for sensor in watcher.json("config"):
         state = json.loads(
             next(m.payload for m in watcher.messages if m.topic == sensor["state_topic"])
