@@ -1,7 +1,7 @@
 """Charts as plain geometry, which a template draws in SVG."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from edge.records import Live, Setup
 from edge.traces import Trace
 
 WIDTH, HEIGHT = 1000, 400
-_POINTS, _DOTS = 340, 1500
+POINTS = 340
 
 
 @dataclass(frozen=True)
@@ -29,11 +29,11 @@ class Chart:
     y_ticks: Sequence[str] = ()  # evenly spaced, from the top
     marks: Sequence[float] = ()  # vertical lines
     levels: Sequence[float] = ()  # horizontal lines
-    dots: bool = False
+    dated: bool = False  # the x ticks are times
 
 
 def trace(recorded: Trace, setup: Setup) -> Chart:
-    step = 1 + len(recorded.time_s) // (2 * _POINTS)
+    step = 1 + len(recorded.time_s) // (2 * POINTS)
     marks_s = [setup.baseline_s] + (
         [setup.baseline_s + setup.reaction_s] if setup.reaction_s else []
     )
@@ -41,13 +41,15 @@ def trace(recorded: Trace, setup: Setup) -> Chart:
     return lines(recorded.time_s[::step], recorded.values[::step], names, setup.signal, marks_s)
 
 
-def control(offsets: Sequence[Mapping[int, float]], setup: Setup) -> Chart:
+def control(offsets: Sequence[Mapping[int, float]], times: Sequence[str], setup: Setup) -> Chart:
     """Each sensor's response to one standard, run by run, with its limits at ±1."""
-    sensors = list(offsets[0])
-    y = np.array([[row.get(n, np.nan) for n in sensors] for row in offsets[-_POINTS:]])
-    x = np.arange(1, len(offsets) + 1, dtype=np.float64)[-_POINTS:]
+    sensors, gaps = list(offsets[0]), len(offsets) - 1
+    y = np.array([[row.get(n, np.nan) for n in sensors] for row in offsets])
     names = [f"{n + 1} {setup.sensors[n]}" for n in sensors]
-    return lines(x, y, names, "response, in limits from the centre", x_title="run", levels=(-1, 1))
+    x, title = np.linspace(0, WIDTH, len(offsets)), "response, in limits from the centre"
+    chart = lines(x, y, names, title, x_title=f"{len(offsets)} runs, evenly spaced", levels=(-1, 1))
+    parts = next(count for count in (3, 2, 1) if gaps % count == 0)  # so each tick is on a run
+    return replace(chart, x_ticks=times[:: gaps // parts], dated=True)
 
 
 def live(run: Live) -> Chart | None:
@@ -79,16 +81,6 @@ def lines(
     ]
     x_labels, y_labels = ([f"{tick:.4g}" for tick in ticks] for ticks in (x_ticks, y_ticks[::-1]))
     return Chart(series, x_title, y_title, x_labels, y_labels, at, heights)
-
-
-def scatter(points: Floats, labels: Sequence[str]) -> Chart:
-    step = 1 + len(points) // _DOTS
-    across, up = scale(points[::step, 0], WIDTH)[0], scale(points[::step, 1], HEIGHT)[0]
-    paths = dict.fromkeys(sorted(set(labels)), "")
-    for label, x, y in zip(labels[::step], across, up, strict=True):
-        paths[label] += f"M{x:.0f} {HEIGHT - y:.0f}h0.01"
-    series = [Series(label, _colour(n), path) for n, (label, path) in enumerate(paths.items())]
-    return Chart(series, dots=True)
 
 
 def scale(values: Floats, size: int, also: Sequence[float] = ()) -> tuple[Floats, Floats]:
