@@ -7,8 +7,10 @@ from typing import Any
 from edge.errors import EnoseError
 from edge.lab.lab import Lab
 from edge.library import Library
+from edge.library.progress import case_against
 
 Survey = dict[str, Any]
+_CASES = 10  # each takes a fit of its own
 
 
 class Surveys:
@@ -33,7 +35,13 @@ class Surveys:
             from edge.library.validation import Study  # a hub loads Numba only for this page
 
             with self._one_at_a_time:
-                future.set_result(self._lab.validate(library, study=Study(threads=1)).survey())
+                validation = self._lab.validate(library, study=Study(threads=1))
+                survey = validation.survey()
+                survey["cases"] = {
+                    suspect.id: case_against(validation.samples, suspect.id, library.method)
+                    for suspect in survey["advice"].suspects[:_CASES]
+                }
+                future.set_result(survey)
         except (EnoseError, ValueError) as error:
             future.set_result(str(error))
         except Exception as error:  # noqa: BLE001 - raised again in the request that reads it

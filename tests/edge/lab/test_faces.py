@@ -15,6 +15,7 @@ from edge.link.uplink import Uplink
 from edge.records import RunDetails, new_id
 from edge.store import Store
 from tests import bench
+from tests.edge.web.client import Client
 from tests.servers import Watcher
 from tests.support import QUICK_TOML, SIM, enose, eventually, lab_of, serving
 
@@ -81,6 +82,11 @@ ACTIONS = [
         {"action": "size", "lot": "L", "size": 1},
         lambda lab, **k: lab.set_size("L", 1, **k),
     ),
+    (
+        "lot M --most 5",
+        {"action": "limits", "lot": "M", "limits": [None, 5.0]},
+        lambda lab, **k: lab.set_limits("M", None, 5.0, **k),
+    ),
     ("release L", {"action": "release", "lot": "L"}, lambda lab, **k: lab.release("L", **k)),
     (
         "rename tea chai",
@@ -123,6 +129,38 @@ ACTIONS = [
     ),
 ]
 
+RESULT, LIBRARY, WORKLIST = "/results/bench/", "/units/bench/library", "/units/bench/worklist"
+# The same on the page, in order: a screen, its form, and what is typed. {0} is the first entry.
+FORMS = [
+    ("/", "run", BAG | {"on": "queue"}),
+    ("/", "teach", {"label": "mate", "library": "herbs", "on": "queue"}),
+    ("/", "run", {"kind": "blank", "on": "queue"}),
+    (WORKLIST + "/{0}", "edit", {"lot": "R", "sample": ""}),
+    (WORKLIST + "/{2}", "place", {"position": "1"}),
+    (WORKLIST, "remove", {"on": "{0}"}),
+    (RESULT + "a", "label", {"label": "tea", "specimen": "jar"}),
+    (LIBRARY, "forget", {"results": ["a", "tea0", "tea1"]}),
+    (RESULT + "tea0", "unforget", {}),
+    (RESULT + "b", "reclassify", {}),
+    (RESULT + "b", "amend", {"lot": "M"}),
+    (RESULT + "b", "void", {}),
+    (RESULT + "b", "unvoid", {}),
+    ("/lots/one?name=L", "size", {"size": "1"}),
+    ("/lots/one?name=M", "limits", {"most": "5"}),
+    ("/lots/one?name=L", "release", {"on": "{basis}"}),
+    (LIBRARY, "rename", {"label": "tea", "to": "chai"}),
+    (LIBRARY, "rename", {"label": "coffee", "to": "chai", "confirm": ""}),
+    (LIBRARY, "sensors", {"without": "2"}),
+    (LIBRARY + "?library=herbs", "configure", {"reaction_s": "90"}),
+    (LIBRARY, "rearm", {}),
+    (LIBRARY, "recalibrate", {}),
+    (LIBRARY, "empty", {}),
+    (LIBRARY, "unforget", {}),
+    (LIBRARY + "?library=herbs", "use", {}),
+    (WORKLIST, "clear", {}),
+    (LIBRARY + "?library=herbs", "delete", {}),
+]
+
 
 def state(lab):
     """Without the times, ids and numbers that differ from one try to the next."""
@@ -163,7 +201,25 @@ def mqtt(lab, broker):
         yield send
 
 
-FACES = [command_line, python, mqtt]
+@contextmanager
+def page(lab, _):
+    browser, forms = Client(lab), iter(FORMS)
+
+    def send(_):
+        def filled(text):
+            ids = [entry.id for entry in lab.worklist()]
+            return text.format(*ids, basis=lab.lot("L").basis) if isinstance(text, str) else text
+
+        path, form, typed = next(forms)
+        said = {key: filled(value) for key, value in typed.items()} | {"why": "a test"}
+        if form not in ("run", "teach"):  # there, the name would be the run's operator too
+            said["who"] = "QC"
+        assert browser.send(filled(path), form, **said).status_code == 303, form
+
+    yield send
+
+
+FACES = [command_line, python, mqtt, page]
 
 
 def test_every_face_stores_the_same(lab, home, tmp_path, monkeypatch, mosquitto):
