@@ -1,5 +1,6 @@
 """The Lab for Python programs, which runs the rig itself if no service does."""
 
+import warnings
 from contextlib import ExitStack
 from datetime import date
 from pathlib import Path
@@ -11,12 +12,13 @@ from edge.errors import EnoseError
 from edge.files import export, frames
 from edge.files.folder import read_folder
 from edge.files.lists import read_manifest
+from edge.files.recordings import ImportOptions
 from edge.files.tables import read_table
 from edge.hosting import Hardware, working_lab
 from edge.lab import lab
 from edge.lab.mailbox import OnPhase
-from edge.records import Command, Filter, Lot, Result, RunDetails
-from edge.science import Rows, method_of
+from edge.records import Command, Filter, Lot, Method, Result, RunDetails
+from edge.science import Rows, checked
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -60,8 +62,13 @@ class Lab(lab.Lab):
         if not (path := Path(path).expanduser()).exists():
             raise EnoseError(f"there is no folder or manifest {path}")
         listed = read_folder(path) if path.is_dir() else read_manifest(path)
-        options = self.import_options(self._own().catalogue().find(library), **reading)
-        return self.import_recordings(listed, options, library, confirm=confirm)
+        usual = self.import_options(self._own().catalogue().find(library)).usual
+        options = checked(ImportOptions, usual=usual, **reading)
+        done = self.import_recordings(listed, options, library, confirm=confirm)
+        invalid = {item.name: item.problem for item in done.collection.items if item.problem}
+        for name, reason in (done.collection.unread | invalid).items():
+            warnings.warn(f"{name} is left out: {reason}", stacklevel=2)
+        return done
 
     def results(self, *, last: int | None = None, **filters: Any) -> Rows[Result]:
         return Rows(super().results(last=last, **filters), self._results_frame)
@@ -133,9 +140,7 @@ class Lab(lab.Lab):
     ) -> "Library":
         chosen = self.library(library, unit)
         given = settings | ({"name": method} if method else {})
-        if unknown := set(given) - set(asdict(chosen.method)):
-            raise TypeError(f"there is no option {unknown.pop()!r}")
-        return chosen.using(**asdict(method_of(**asdict(chosen.method) | given)))
+        return chosen.using(**asdict(checked(Method, **asdict(chosen.method) | given)))
 
     def _results_frame(self, results: list[Result]) -> "DataFrame":
         self.register.refresh()

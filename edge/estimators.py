@@ -5,7 +5,7 @@ features. As in a table, they say which rows are repeats and which sensor period
 """
 
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 from typing import Any, ClassVar, Literal, Self, TypeVar
 
@@ -25,8 +25,8 @@ from edge.files.recordings import ImportOptions, read_recording
 from edge.library.assessor import too_short
 from edge.library.classifying import for_period
 from edge.library.compatibility import mismatch
-from edge.records import Assessment, Setup, SignalKind, Verdict, covers, window_s
-from edge.science import extra, method_of
+from edge.records import Assessment, Method, Setup, SignalKind, Verdict, covers, window_s
+from edge.science import checked, extra
 from edge.traces import Trace, checks
 from edge.traces.onset import onset_s
 
@@ -68,7 +68,7 @@ class ConformalClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any, groups: Any = None, periods: Any = None) -> Self:
         settings = self.get_params()
-        method = method_of(name=settings.pop("method"), **settings)
+        method = checked(Method, name=settings.pop("method"), **settings)
         X, said = _apart(X, specimen=groups, unit=periods)
         X, y = validate_data(self, X, y, dtype=np.float64)
         check_classification_targets(y)
@@ -207,7 +207,7 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         self.transpose, self.unchecked = transpose, unchecked
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        self.method_ = method_of(name=self.method)
+        self.method_ = checked(Method, name=self.method)
         if self.window_s is not None and not self.window_s > 0:
             raise ValueError(f"window_s must be above 0, not {self.window_s}")
         setups = [setup for _, _, setup in self._read(X, Config().setup())]
@@ -230,10 +230,10 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         return tags
 
     def _read(self, X: Any, usual: Setup) -> Iterator[tuple[str, Trace, Setup]]:
-        if isinstance(X, str | Path | DataFrame) or not len(X):
+        if isinstance(X, str | DataFrame) or not (isinstance(X, Collection) and len(X)):
             raise ValueError("give a list of recordings, such as a manifest's column of files")
         given = {k: v for k, v in self.get_params().items() if k not in ("method", "window_s")}
-        options = ImportOptions(usual, **given)
+        options = checked(ImportOptions, usual=usual, **given)
         for n, item in enumerate(X, 1):
             if isinstance(item, frames.Traced):
                 yield f"run {item.result.id[:8]}", item.trace, item.setup
@@ -248,7 +248,8 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         if reason := mismatch([self.setup_], setup, method) or checks.unusable(trace, setup):
             raise EnoseError(f"{name}: {reason}")
         if method.traits.timed and not covers(trace.time_s[-1] - onset_s(trace, setup), window):
-            raise EnoseError(f"{name}: {too_short(window)}; drop it, or lower window_s")
+            remedy = f"leave it out, or set window_s={setup.span_s:g}"
+            raise EnoseError(f"{name}: {too_short(window)}; {remedy}")
         if doubt := checks.problem(trace, setup):
             _warn(f"{name} would be invalid: {doubt}")
         return features.extract(trace, setup, method, window)
@@ -272,7 +273,7 @@ def _apart(X: Any, **given: Any) -> tuple[Any, dict[str, Any]]:
 
 
 def _level(significance: float) -> float:
-    return method_of(significance=significance).significance
+    return checked(Method, significance=significance).significance
 
 
 def _warn(message: str) -> None:

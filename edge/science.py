@@ -8,12 +8,15 @@ import msgspec
 import numpy as np
 
 from edge.errors import EnoseError
-from edge.records.setup import Method, MethodError
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
 T = TypeVar("T")
+
+
+class BadInput(EnoseError, ValueError):
+    """A ValueError too, which is what scikit-learn's callers expect."""
 
 
 class MissingExtra(EnoseError, ImportError):
@@ -30,13 +33,15 @@ def extra(name: str, needed_by: str) -> Iterator[None]:
         raise MissingExtra(f"{needed_by} need the {name} extra: {remedy} ({error})") from error
 
 
-def method_of(**settings: Any) -> Method:
-    """Checked as enose.toml is. A grid of parameters may hold NumPy's numbers."""
-    plain = {key: np.asarray(value).tolist() for key, value in settings.items()}
+def checked(kind: type[T], **settings: Any) -> T:
+    """Typed settings, checked as enose.toml is. A grid of parameters may hold NumPy's numbers."""
+    plain = {k: v.item() if isinstance(v, np.generic) else v for k, v in settings.items()}
+    if unknown := set(plain) - set(kind.__annotations__):
+        raise BadInput(f"there is no option {unknown.pop()!r}")
     try:
-        return msgspec.convert(plain, Method)
+        return msgspec.convert(plain, kind)
     except msgspec.ValidationError as error:
-        raise MethodError(f"a setting of the method is not valid: {error}") from error
+        raise BadInput(f"an option is not valid: {error}") from error
 
 
 def frame(*data: Any, **options: Any) -> "DataFrame":
@@ -62,6 +67,14 @@ class Rows(list[T]):
         if isinstance(which, slice):
             return type(self)(super().__getitem__(which), self._framed)
         return super().__getitem__(which)
+
+    def __repr__(self) -> str:
+        """A notebook would otherwise print every field of every one."""
+        return f"<list of {len(self):,}: index it, or call to_pandas()>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """As a plain list, since making its frame may need the open store."""
+        return list, (list(self),)
 
     def to_pandas(self) -> "DataFrame":
         return self._framed(list(self))

@@ -6,22 +6,17 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from edge.conformal.model import Samples
-from edge.errors import EnoseError
 from edge.files.amounts import is_amount
 from edge.files.recordings import ImportOptions, Recording, as_recording
 from edge.files.tables import NOT_FEATURES
 from edge.records import Result, Setup, parse_amount
-from edge.science import frame
+from edge.science import BadInput, frame
 from edge.traces import Trace
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
 _TIMES = ["time", "released_at"]
-
-
-class BadColumn(EnoseError, ValueError):
-    """A ValueError too, which is what scikit-learn's callers expect."""
 
 
 class Traced(NamedTuple):
@@ -68,16 +63,16 @@ def split(table: "DataFrame") -> tuple["DataFrame", dict[str, Any]]:
 
 
 def samples_in(table: "DataFrame") -> Samples:
-    features, said = split(table)
+    features, said = split(table := frame(table))
     features = features.select_dtypes(["number", "bool"])
     if "label" not in said or features.empty:
-        raise EnoseError("the data frame needs a label column, and rows of numeric features")
+        raise BadInput("the data frame needs a label column, and rows of numeric features")
     if lost := [name for name in table if name not in features and _is_numeric(table, name)]:
-        raise EnoseError(f"the column {lost[0]} holds numbers as text: convert it, or drop it")
+        raise BadInput(f"the column {lost[0]} holds numbers as text: convert it, or drop it")
     values = features.to_numpy(dtype=np.float64, na_value=np.nan)
     for row, column in np.argwhere(~(np.abs(values) < 1e100))[:1]:
         where = f"row {table.index[row]} of the data frame"
-        raise EnoseError(f"{where}: {features.columns[column]} is missing or not a finite number")
+        raise BadInput(f"{where}: {features.columns[column]} is missing or not a finite number")
     return as_samples(values, said, [str(name) for name in features.columns])
 
 
@@ -88,14 +83,12 @@ def as_samples(features: Any, said: dict[str, Any], names: Sequence[str] = ()) -
     )
     if not all(labels) or any(units) != all(units):
         what = "unit" if all(labels) else "label"
-        raise BadColumn(f"some rows have no {what}: give each one, or drop those rows")
+        raise BadInput(f"some rows have no {what}: give each one, or drop those rows")
     parsed = [parse_amount(amount, ".") if amount else (None, None) for amount in amounts]
     header = str(getattr(said.get("amount"), "name", ""))
     named = {header[len("amount") :].strip(" _/()[]").removeprefix("in "), *(u for _, u in parsed)}
     if len(amount_units := sorted(filter(None, named))) > 1:
-        raise BadColumn(
-            f"the amounts are in {' and '.join(amount_units)}: convert them to one unit"
-        )
+        raise BadInput(f"the amounts are in {' and '.join(amount_units)}: convert them to one unit")
     return Samples(
         np.array(features, dtype=np.float64, order="C"),
         labels,
@@ -119,7 +112,7 @@ def names_of(column: Any, rows: int, what: str) -> list[str]:
 
     values = np.full(rows, None) if column is None else np.asarray(column, dtype=object)
     if values.shape != (rows,):
-        raise BadColumn(f"expected one {what} for each of {rows} rows, not shape {values.shape}")
+        raise BadInput(f"expected one {what} for each of {rows} rows, not shape {values.shape}")
     return [str(value) for value in np.where(isna(values), "", values)]
 
 
@@ -128,11 +121,11 @@ def recording_in(readings: Any, options: ImportOptions, name: str) -> Recording:
     table, said = split(frame(readings))
     clock = table.pop("time_s") if "time_s" in table else said.get("time_s")
     if clock is None and not options.rate_hz:
-        raise BadColumn(f"{name} has no time_s column: add one, or set rate_hz")
+        raise BadInput(f"{name} has no time_s column: add one, or set rate_hz")
     values = table.to_numpy(dtype=np.float64, na_value=np.nan, copy=True)
     time_s = np.arange(len(values)) / (options.rate_hz or 1) if clock is None else clock.to_numpy()
     if len(values) < 2 or not (np.diff(time_s) > 0).all():
-        raise BadColumn(f"{name} must be one recording, with rising times in seconds")
+        raise BadInput(f"{name} must be one recording, with rising times in seconds")
     known: dict[str, Any] = {
         "sensors": [c if isinstance(c, str) else f"column{n}" for n, c in enumerate(table, 1)],
         "rate_hz": options.rate_hz or float(f"{1 / np.median(np.diff(time_s)):.6g}"),

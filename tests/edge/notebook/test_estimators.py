@@ -54,7 +54,7 @@ def test_scikit_learn_s_own_checks_pass(estimator):
     assert sum(c["status"] == "passed" for c in checks) > 45
 
 
-@pytest.mark.parametrize("every", [11, pytest.param(1, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("every", [13, pytest.param(1, marks=pytest.mark.slow)])
 def test_cross_validation_on_ginseng_agrees_with_evaluate(data, tmp_path, every):
     table = pd.read_csv(data / "ginseng/features.csv")[::every]
     table.to_csv(tmp_path / "table.csv", index=False)

@@ -1,4 +1,5 @@
 import io
+import pickle
 
 import numpy as np
 import pandas as pd
@@ -94,3 +95,15 @@ def test_a_data_frame_is_evaluated_as_its_file_is(home, tmp_path):
         ]:
             with pytest.raises(EnoseError, match=message):
                 lab.evaluate(frame, **options)
+
+
+def test_an_import_names_what_it_leaves_out_and_a_wrong_option(taught, tmp_path):
+    write_recording(tmp_path / "files/tea/flat.csv", (0, 0, 0))
+    with pytest.warns(UserWarning, match=r"tea/flat\.csv is left out"):
+        taught.import_folder(tmp_path / "files", baseline_s=20)
+    assert len(taught.features()) == 6
+    assert pickle.loads(pickle.dumps(taught.results())) == taught.results()
+    with pytest.raises(EnoseError, match="no option 'rate'"):
+        taught.import_folder(tmp_path / "files", rate=5)
+    with pytest.raises(EnoseError, match="channels"):
+        taught.import_folder(tmp_path / "files", channels=[2, 3])
