@@ -93,7 +93,7 @@ class Validation:
         """By name. Each is there if the samples allow it."""
         drawn = pictures(self.samples, self._library)
         if estimated := {label: row for label, row in self.amounts.items() if row["points"]}:
-            drawn["amounts"] = study_figures.amounts(estimated, self.samples.amount_unit)
+            drawn = {"amounts": study_figures.amounts(estimated, self.samples.amount_unit)} | drawn
         if self._study.sensors:
             drawn["sensors"] = study_figures.sensors(self.sensors)
         return drawn
@@ -133,7 +133,7 @@ class Validation:
             "levels": [studies.summarise(self.trials, level) for level in levels],
             "advice": advice,
             "amount_table": study_figures.amount_table(summary),
-            "figures": {"map": figures.learned_map(self.samples, plane), **self.figures()},
+            "figures": self.figures() | {"map": figures.learned_map(self.samples, plane)},
         }
 
     def report(self) -> dict[str, Any]:

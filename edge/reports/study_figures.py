@@ -19,13 +19,16 @@ def amount_table(summary: Mapping[str, Any]) -> list[list[str]]:
     def amount(value: float) -> str:
         return quantity(value, summary["amount_unit"])
 
+    def percent(share: float) -> str:
+        return f"{100 * share:.1f} %"
+
     lines: list[tuple[str, str, Callable[[Any], str]]] = [
         ("samples", "n", str),
         ("amounts taught", "levels", str),
         ("range", "range", lambda ends: f"{quantity(ends[0])} to {amount(ends[1])}"),
         ("median error", "median_error", amount),
-        ("median relative error", "median_relative_error", "{:.1%}".format),
-        ("truth inside the interval", "coverage", "{:.1%}".format),
+        ("median relative error", "median_relative_error", percent),
+        ("truth inside the interval", "coverage", percent),
         ("median width of the interval", "median_width", amount),
         ("least amount told from zero", "detection_limit", amount),
     ]
