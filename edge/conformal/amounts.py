@@ -15,7 +15,7 @@ from edge.conformal.ridge import Split, best_fit
 ENOUGH_LEVELS = 4  # with fewer, leaving one out says little about what lies between them
 _SAME_RATIO, _SAME_SHARE = 1.03, 0.02  # amounts this close, and by this share of the range
 _WILD = 3.0  # times the median error, beyond which a sample loses weight
-_MOST_ROWS, _MOST_AT_A_LEVEL = 1200, 100  # more would cost time and change little
+_MOST_ROWS, _MOST_SPANNING, _MOST_AT_A_LEVEL = 1200, 300, 100  # more would cost time and change little
 _SPECIMEN_FOLDS = 4
 
 
@@ -41,7 +41,7 @@ class AmountModel:
             # One level alone has no slope, so with two, specimens are all that can be left out.
             groups = levels if self.levels > 2 else numbers % _SPECIMEN_FOLDS
 
-        kept = _thinned(levels)
+        kept = _thinned(levels, numbers)
         features, self._amounts = np.asarray(features, dtype=np.float64)[kept], amounts[kept]
         numbers, groups = numbers[kept], _numbered(groups[kept])
         held = list(splits(groups, numbers))
@@ -125,8 +125,7 @@ def levels_of(amounts: Floats) -> Ints:
 
 def splits(groups: Ints, specimens: Ints) -> Iterator[Split]:
     """Each group in turn. A specimen that is in several, such as an ageing bottle, goes too."""
-    pairs = np.unique(np.column_stack([specimens, groups]), axis=0)
-    spans = np.bincount(pairs[:, 0]) > 1
+    spans = _spans(groups, specimens)
     parts = np.where(spans, np.cumsum(spans) % _SPECIMEN_FOLDS, -1)[specimens]
     for group in np.unique(groups):
         inside = groups == group
@@ -163,12 +162,18 @@ def _student(significance: float, groups: int) -> float:
     return 1 + (square + 1) / (4 * freedom) + (5 * square**2 + 16 * square + 3) / (96 * freedom**2)
 
 
-def _thinned(levels: Ints) -> Ints:
+def _thinned(levels: Ints, specimens: Ints) -> Ints:
+    """Rows from each level alike. Specimens that span levels cost far more to leave out."""
     members = [np.flatnonzero(levels == level) for level in range(levels.max() + 1)]
-    most = _MOST_AT_A_LEVEL
-    if len(levels) > _MOST_ROWS:
-        most = min(most, max(1, _MOST_ROWS // len(members)))
+    most, total = _MOST_AT_A_LEVEL, _MOST_SPANNING if _spans(levels, specimens).any() else _MOST_ROWS
+    if len(levels) > total:
+        most = min(most, max(1, total // len(members)))
     return np.sort(np.concatenate([rows[:: 1 + (len(rows) - 1) // most] for rows in members]))
+
+
+def _spans(groups: Ints, specimens: Ints) -> Bools:
+    """For each specimen: is it in several groups?"""
+    return np.bincount(np.unique(np.column_stack([specimens, groups]), axis=0)[:, 0]) > 1
 
 
 def _numbered(names: Sequence[object] | Ints) -> Ints:

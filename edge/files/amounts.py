@@ -14,6 +14,7 @@ from edge.records import clean_label, parse_amount, same_unit
 _HEADER = re.compile(
     r"amount(?:\s*[(\[](.+)[)\]]|(?:\s+in\s+|\s*[/_]\s*|\s+)(.+)|(%))?", re.IGNORECASE
 )
+_THOUSANDS = re.compile(r"^[1-9]\d{0,2}\.\d{3}(?!\d)")
 _NOT_KNOWN = ("", "-", "–", "?", "na", "n/a", "#n/a", "nan", "none", "null")
 _USUAL_UNITS = re.compile(r"%.*|pp[mbt]v?|[mµμun]?(g|l|mol)(/.+)?|days?|hours?", re.IGNORECASE)
 
@@ -70,6 +71,8 @@ def _column(sheet: Sheet) -> int | None:
 def _decimal(sheet: Sheet, cells: Sequence[str]) -> str | None:
     """The other columns may show what 1,500 means."""
     numbers = [cell for cell in chain(cells, *sheet.sample) if NUMBER.fullmatch(cell)]
+    if sheet.separator == ";" and all(_THOUSANDS.search(n) for n in numbers if "." in n):
+        return ","  # spreadsheets choose semicolons where the point groups thousands
     try:
         return decimal_mark(numbers, sheet.separator)
     except ValueError:

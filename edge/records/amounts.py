@@ -9,6 +9,7 @@ from edge.errors import EnoseError
 from edge.records.values import MOST_AMOUNT, Amount, Label, clean_label
 
 _TYPED = re.compile(r"\+?((?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d+)?)\s*([^-+\d\s.,].*)?", re.IGNORECASE)
+_SURELY_GROUPED = re.compile(r"[1-9]\d{0,2}([.,])\d{3}(?=[.,]\d)(?:\1\d{3})*(?!\1|\d)")  # as in 2,500.75
 _MAYBE_GROUPED = re.compile(r"[1-9]\d{0,2}([.,])\d{3}")
 
 
@@ -29,7 +30,10 @@ class Limits(Struct, frozen=True):
 
 def parse_amount(typed: str, decimal: str | None = None) -> tuple[float, str | None]:
     """The number and the unit of "12,5 ppm". `decimal` is the decimal mark, if that is known."""
-    if not (match := _TYPED.fullmatch(typed.strip()[:200])):
+    text = typed.strip()[:200]
+    if grouped := _SURELY_GROUPED.match(text):
+        text = grouped[0].replace(grouped[1], "") + text[grouped.end() :]
+    if not (match := _TYPED.fullmatch(text)):
         raise EnoseError(f"an amount is a number from 0, like 12.5 or 12.5 ppm, not {typed[:40]!r}")
     digits, unit = match.groups()
     if (grouped := _MAYBE_GROUPED.fullmatch(digits)) and grouped[1] != (decimal or "."):

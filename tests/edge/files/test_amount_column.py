@@ -24,6 +24,8 @@ def table(tmp_path, header, *cells, separator=",", feature="1"):
         ("amount", ['"12,5"', "7.5"], {}, [12.5, 7.5], None),
         ("amount", ["12,5", "1,500"], {"separator": ";"}, [12.5, 1.5], None),
         ("amount", ['"1,500"'], {"feature": "0.5"}, [1500], None),
+        ("amount", ['"2,500.75"', '"2.500,75"', "1.000.000"], {}, [2500.75, 2500.75, 1e6], None),
+        ("amount", ["1.250", "0.5"], {"separator": ";"}, [1.25, 0.5], None),
         ("amount", ["", "-"], {}, [], None),
     ],
 )
@@ -39,6 +41,7 @@ def test_amounts_as_people_type_them(tmp_path, header, cells, options, amounts, 
         ("amount", ["<5"], "line 2: an amount is a number"),
         ("amount", ["5-10"], "an amount is a number"),
         ("amount", ["trace"], "an amount is a number"),
+        ("amount", ["1.234.5"], "an amount is a number"),
         ("amount", ["1e99"], "may be at most"),
         ("amount", ['"1,500"'], "write 1500 or 1.500"),
         ("amount (ppm)", ["5 %"], "this amount is in %, and others are in ppm"),
@@ -50,6 +53,11 @@ def test_amounts_as_people_type_them(tmp_path, header, cells, options, amounts, 
 def test_what_is_no_amount_is_refused_by_its_line(tmp_path, header, cells, message):
     with pytest.raises(EnoseError, match=message):
         read_table(table(tmp_path, header, *cells))
+
+
+def test_a_point_may_group_thousands_where_cells_end_in_semicolons(tmp_path):
+    with pytest.raises(EnoseError, match="write 1500 or 1,500"):
+        read_table(table(tmp_path, "amount", "500", "1.500", separator=";"))
 
 
 def test_a_worklist_s_amounts_count_only_for_training(tmp_path):
