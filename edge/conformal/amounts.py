@@ -15,7 +15,8 @@ from edge.conformal.ridge import Split, best_fit
 ENOUGH_LEVELS = 4  # with fewer, leaving one out says little about what lies between them
 _SAME_RATIO, _SAME_SHARE = 1.03, 0.02  # amounts this close, and by this share of the range
 _WILD = 3.0  # times the median error, beyond which a sample loses weight
-_MOST_ROWS, _MOST_SPANNING, _MOST_AT_A_LEVEL = 1200, 300, 100  # more would cost time and change little
+# More rows would cost time and change little.
+_MOST_ROWS, _MOST_SPANNING, _MOST_AT_A_LEVEL = 1200, 300, 100
 _SPECIMEN_FOLDS = 4
 
 
@@ -79,6 +80,7 @@ class AmountModel:
         """
         if self.taught[0] != 0 or self.levels < 3:
             return None
+        # Each sample's interval when it was left out, and where their lower ends clear zero.
         fit, levels = self._fit, levels_of(self._amounts)
         truths = np.log1p(self._amounts / fit.offset)
         lows = truths - fit.errors - self._reach(significance) * fit.spreads
@@ -165,7 +167,8 @@ def _student(significance: float, groups: int) -> float:
 def _thinned(levels: Ints, specimens: Ints) -> Ints:
     """Rows from each level alike. Specimens that span levels cost far more to leave out."""
     members = [np.flatnonzero(levels == level) for level in range(levels.max() + 1)]
-    most, total = _MOST_AT_A_LEVEL, _MOST_SPANNING if _spans(levels, specimens).any() else _MOST_ROWS
+    total = _MOST_SPANNING if _spans(levels, specimens).any() else _MOST_ROWS
+    most = _MOST_AT_A_LEVEL
     if len(levels) > total:
         most = min(most, max(1, total // len(members)))
     return np.sort(np.concatenate([rows[:: 1 + (len(rows) - 1) // most] for rows in members]))

@@ -8,8 +8,10 @@ from msgspec import Struct
 from edge.errors import EnoseError
 from edge.records.values import MOST_AMOUNT, Amount, Label, clean_label
 
-_TYPED = re.compile(r"\+?((?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d+)?)\s*([^-+\d\s.,].*)?", re.IGNORECASE)
-_SURELY_GROUPED = re.compile(r"[1-9]\d{0,2}([.,])\d{3}(?=[.,]\d)(?:\1\d{3})*(?!\1|\d)")  # as in 2,500.75
+_NUMBER, _UNIT = r"(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d+)?", r"[^-+\d\s.,].*"
+_TYPED = re.compile(rf"\+?({_NUMBER})\s*({_UNIT})?", re.IGNORECASE)
+# A second mark shows that the first groups thousands, as in 2,500.75.
+_SURELY_GROUPED = re.compile(r"[1-9]\d{0,2}([.,])\d{3}(?=[.,]\d)(?:\1\d{3})*(?!\1|\d)")
 _MAYBE_GROUPED = re.compile(r"[1-9]\d{0,2}([.,])\d{3}")
 
 

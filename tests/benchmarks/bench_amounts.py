@@ -32,7 +32,7 @@ def by_peers(taught, tried):
     return estimates, by_mapie, np.stack(by_crepes, axis=-1)
 
 
-@pytest.mark.parametrize("number", [1, 3])
+@pytest.mark.parametrize("number", [1, 2, 3])
 def test_each_inner_concentration_left_out(data, number):
     pairs = list(gases.trials(number))
     ours = np.vstack([gases.answers(*pair) for pair in pairs])
