@@ -8,7 +8,9 @@ from msgspec import Struct
 from edge.errors import EnoseError
 from edge.records.values import MOST_AMOUNT, Amount, Label, clean_label
 
-_NUMBER, _UNIT = r"(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d+)?", r"[^-+\d\s.,].*"
+_NUMBER = r"(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d+)?"
+# Such as g/100 g. What follows the first digits of "2/3", "5 to 10" or "1O" is no unit.
+_UNIT = r"(?!o+\b)(?:[^\W\d_]|[%‰°])\D*(?:/.*)?"
 _TYPED = re.compile(rf"\+?({_NUMBER})\s*({_UNIT})?", re.IGNORECASE)
 # A second mark shows that the first groups thousands, as in 2,500.75.
 _SURELY_GROUPED = re.compile(r"[1-9]\d{0,2}([.,])\d{3}(?=[.,]\d)(?:\1\d{3})*(?!\1|\d)")
