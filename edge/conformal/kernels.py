@@ -94,21 +94,19 @@ def unlink(
     X: Floats, y: Ints, near: Floats, alpha: Floats, reach: Floats, gone: int, n: int
 ) -> None:
     """Find new neighbours for the rows that counted row `gone` among theirs."""
-    to_gone, distance = np.empty(n), np.empty(1)
+    to_gone, distance = np.empty(n), np.empty(n)
     last = near.shape[2] - 1
     _distances(X, 0, n, X[gone], to_gone)
     for i in range(n):
         side = int(y[i] != y[gone])
         if i == gone or to_gone[i] > near[i, side, last]:
             continue
-        x = X[i]
+        _distances(X, 0, n, X[i], distance)
         for j in range(last + 1):
             near[i, side, j] = np.inf
         for j in range(n):
-            if int(y[i] != y[j]) == side and j not in (i, gone):
-                _distances(X, j, j + 1, x, distance)
-                if distance[0] < near[i, side, last]:
-                    _insert(near, i, side, distance[0])
+            if int(y[i] != y[j]) == side and j not in (i, gone) and distance[j] < near[i, side, -1]:
+                _insert(near, i, side, distance[j])
         _rescore(near, alpha, reach, i)
 
 
