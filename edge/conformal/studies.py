@@ -55,7 +55,8 @@ def held_out(samples: Samples, method: Method) -> list[list[int]]:
     if len(groups) < 2:
         raise EnoseError(f"an evaluation needs at least 2 specimens, but there are {len(groups)}")
     n, dealt = len(samples), folds(samples, LARGE_FOLDS)
-    refits = _MOST_PAIRS // n**2
+    # The paper's method is tried with two values of k.
+    refits = _MOST_PAIRS // n**2 // len(method.traits.reported_ks or [1])
     if not method.traits.incremental and len(groups) <= min(refits, MOST_REFITS):
         return groups
     listed = len(dealt) * _MOST_P_VALUES // (n * len(set(samples.labels)))

@@ -9,9 +9,15 @@ from tests.support import blobs
 METHODS = pytest.mark.parametrize("method", [Method(), Method("paper")], ids=str)
 
 
-@METHODS
 @pytest.mark.parametrize(
-    ("classes", "each", "tried"), [(10, 1000, 10_000), (10, 3000, 3000), (2000, 3, 900)]
+    ("method", "classes", "each", "tried"),
+    [
+        (Method(), 10, 1000, 10_000),
+        (Method(), 10, 3000, 3000),
+        (Method(), 2000, 3, 900),
+        (Method("paper"), 10, 700, 7000),
+        (Method("paper"), 10, 3000, 1500),
+    ],
 )
 def test_a_study_says_when_it_tries_only_some_samples(method, classes, each, tried):
     samples = blobs(classes, each, width=1)
