@@ -44,15 +44,14 @@ def hosted(home: "Home", hardware: Hardware) -> Iterator[tuple["Lab", "Service",
         open_rig(config, sim=sim, speed=hardware.speed, seed=hardware.seed) as wired,
         ExitStack() as stack,
     ):
-        # These compile the kernels, so they wait until the pumps are off.
+        # These are slow to import, so they wait until the pumps are off.
         from edge.unit.direct import Direct
         from edge.unit.service import Service
 
-        lab = _open_lab(home)
+        lab = _open_lab(home, wired.bench, hardware.seed)
         service = Service(lab, wired.rig, simulated=sim)
         lab.service = Direct(service, lab.store)
         if bench := wired.bench:
-            _fit_sensors(bench, home, hardware.seed)
             service.listeners.append(lambda news: _hand_over(news, service, bench, hardware.odour))
         if config.mqtt.broker:
             from edge.link.uplink import Uplink
@@ -89,7 +88,7 @@ def working_lab(home: "Home", hardware: Hardware) -> Iterator["Lab"]:
             thread.join()
 
 
-def _open_lab(home: "Home") -> "Lab":
+def _open_lab(home: "Home", bench: "Bench | None", seed: int | None) -> "Lab":
     """A headless unit must start even if its card has damaged the store.
 
     A large one would take minutes to check, so it is mended when the damage is met.
@@ -103,6 +102,8 @@ def _open_lab(home: "Home") -> "Lab":
             home.store.commands.answer(unit, order, stale)
         home.take_configured_name()
         home.store.running.left_over()
+        if bench:
+            _fit_sensors(bench, home, seed)
         return Lab(home, hub=False)
 
     file = home.path / "enose.db"
