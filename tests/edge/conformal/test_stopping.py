@@ -82,3 +82,16 @@ def test_short_runs_are_never_tried():
     looks[100.0] = looks[100.0].take(range(40))
     rehearsal = Rehearsal(looks, METHOD, None)
     assert rehearsal.genuine.named.shape == (2, 40)
+
+
+def test_a_class_with_amounts_goes_on_until_its_interval_is_narrow():
+    rng, whole = np.random.default_rng(0), blobs(2, 32, width=8, spread=0.05)
+    amounts = [float(10 + 10 * (n // 2 % 8)) if n % 2 else None for n in range(64)]
+    shift = np.array([amount or 0 for amount in amounts]) / 100
+    whole.features[:, 4:] += shift[:, None] * rng.uniform(1, 2, 4)  # it shows only late
+    whole = dataclasses.replace(whole, amounts=amounts)
+    looks = {
+        seconds: dataclasses.replace(whole, features=whole.features[:, :width].copy())
+        for seconds, width in ((20.0, 4), (50.0, 8), (100.0, 8))
+    }
+    assert stopping.calibrate(looks, METHOD, None).not_before_s == {"c1": 50}
