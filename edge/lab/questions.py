@@ -15,7 +15,6 @@ from edge.library import Library
 from edge.library.catalogue import Catalogue
 from edge.link import state as link_state
 from edge.qc import certificates, controls
-from edge.qc.affected import Affected, affected
 from edge.qc.register import Register
 from edge.records import (
     Filter,
@@ -94,11 +93,6 @@ class Questions:
     def standards(self, unit: str | None = None) -> dict[str, list[Result]]:
         runs = self.controls(unit)
         return controls.by_standard([run for run in runs if run.ticket.kind == "standard"])
-
-    def affected(self, unit: str | None = None) -> list[Affected]:
-        """Each failed control with what it puts in doubt, the newest first."""
-        self.register.refresh()
-        return affected(self.store, self.controls(unit), self.whose(unit))
 
     def changes(self, unit: str | None = None) -> list[tuple[str, JournalEntry]]:
         """By unit, to worklists and libraries' settings. A run's own are in its history."""

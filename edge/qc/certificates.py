@@ -21,12 +21,11 @@ def issue(store: Store, lot: Lot, runs: Sequence[Result], *, by_unit: bool) -> N
 
 def controls_around(store: Store, results: Sequence[Result], *, by_unit: bool) -> list[Result]:
     """All in a unit's own store is its own, by whatever name."""
-    if not by_unit:
-        return controls.around(results, store.records.controls())
-    return [
-        control
-        for unit in sorted({result.unit for result in results})
-        for control in controls.around(
-            [result for result in results if result.unit == unit], store.records.controls(unit)
-        )
-    ]
+    by_owner: dict[str | None, list[Result]] = {}
+    for result in sorted(results, key=lambda result: result.sequence):
+        by_owner.setdefault(result.unit if by_unit else None, []).append(result)
+    found = []
+    for unit, runs in sorted(by_owner.items()):
+        near = store.records.controls_spanning(runs[0].sequence, runs[-1].sequence, unit)
+        found += controls.around(runs, near)
+    return found

@@ -48,6 +48,10 @@ class Database:
             raise EnoseError('PostgreSQL needs an extra: pip install ".[postgres]"') from error
         if self.is_sqlite:
             event.listen(self.engine, "connect", _configure_sqlite)
+        else:
+            for index in schema.records.indexes:  # only now, as this loads the whole dialect
+                by_dialect = index.dialect_options
+                by_dialect["postgresql"]["where"] = by_dialect["sqlite"]["where"]
         self._dialect = import_module(f"sqlalchemy.dialects.{url.get_backend_name()}")
         try:
             self._check() if as_found else self._prepare()

@@ -3,7 +3,9 @@
 import hashlib
 import math
 import re
+from bisect import bisect
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from operator import attrgetter
 from typing import Any
 
 from msgspec.structs import replace
@@ -14,7 +16,7 @@ from edge.records import Filter, Result
 from edge.store import index
 from edge.store.database import Database
 from edge.store.index import bodies, decode
-from edge.store.schema import former_lots, outbox, records, running, traces, worklist
+from edge.store.schema import CONTROL, former_lots, outbox, records, running, traces, worklist
 
 _PAGE = 500
 _ORDER = records.c.place, records.c.sequence, records.c.seq
@@ -135,8 +137,7 @@ class Records:
             seq for (seq,) in self._db.rows(keys.where(records.c.seq > after) if after else keys)
         ]
         for start in range(0, len(found), _PAGE):
-            some = records.c.seq.in_(found[start : start + _PAGE])
-            yield from self._all(bodies().where(some).order_by(*_ORDER))
+            yield from self._at(found[start : start + _PAGE])
 
     def imported(self, library: str) -> dict[str, str]:
         """The id of the latest record of each file, by the hash of the file and of its trace."""
@@ -146,15 +147,24 @@ class Records:
 
     def controls(self, unit: str | None = None) -> list[Result]:
         """The blanks and standards that are not void, the oldest first."""
-        chosen = records.c.kind.in_(["blank", "standard"]), *_conditions(Filter(unit=unit))
-        found = self._all(bodies().where(*chosen).order_by(*_ORDER))
+        found = self._at(_controls(unit, records.c.seq))
         return [control for control in found if not control.voided]
+
+    def controls_spanning(self, first: int, last: int, unit: str | None = None) -> list[Result]:
+        """Those with an outcome in that stretch, and of each kind the one before and after it."""
+        query = _controls(unit, records.c.seq, records.c.sequence, records.c.kind)
+        judged = query.where(records.c.outcome != "void").order_by(records.c.sequence)
+        rows, chosen = self._db.rows(judged), []
+        for kind in ("blank", "standard"):
+            own = [row for row in rows if row.kind == kind]
+            start, end = (bisect(own, n, key=attrgetter("sequence")) for n in (first, last))
+            chosen += [row.seq for row in own[max(0, start - 1) : end + 1]]
+        return self._at(chosen)
 
     def control_stamps(self, unit: str | None = None) -> dict[str, tuple[int, int]]:
         """For each unit with a control that failed, a value that changes with its controls."""
-        chosen = records.c.kind.in_(["blank", "standard"]), *_conditions(Filter(unit=unit))
         failures = func.count().filter(records.c.outcome == "fail")
-        query = select(records.c.unit, failures, func.sum(records.c.checksum)).where(*chosen)
+        query = _controls(unit, records.c.unit, failures, func.sum(records.c.checksum))
         rows = self._db.rows(query.group_by(records.c.unit))
         return {name: (failed, total) for name, failed, total in rows if failed}
 
@@ -164,6 +174,7 @@ class Records:
             records.c.sequence > after,
             records.c.kind.in_(["sample", "training"]),
             records.c.in_doubt.is_(True),
+            records.c.outcome.is_distinct_from("void"),
             records.c.source_sha256.is_(None),
             *_conditions(Filter(unit=unit)),
         )
@@ -179,10 +190,11 @@ class Records:
     def of_lot(self, key: str) -> list[Result]:
         """Every run that is or ever was in it, so that nobody can pick those that suit them."""
         former = select(former_lots.c.id).where(former_lots.c.lot == key)
-        chosen = or_(records.c.lot == key, records.c.id.in_(former))
+        keys = select(records.c.seq)  # with OR, PostgreSQL would read every record
+        chosen = keys.where(records.c.lot == key).union(keys.where(records.c.id.in_(former)))
         runs: dict[str, Result] = {}
         # A hub can hold one run twice: imported on two units, or sent under two names by 0.1.0.
-        for run in self._all(bodies().where(chosen).order_by(*_ORDER)):
+        for run in self._at([seq for (seq,) in self._db.rows(chosen)]):
             if run.ticket.kind == "sample" and run.revision >= runs.get(run.id, run).revision:
                 runs[run.id] = run
         return list(runs.values())
@@ -191,12 +203,20 @@ class Records:
         rows = self._db.rows(select(*_ORDER).where(records.c.seq == seq))
         return tuple_(*(rows[0] if rows else (seq, 0, 0)))
 
+    def _at(self, keys: Any) -> list[Result]:
+        """Found first and then put in order, or the database might read them all in order."""
+        return self._all(bodies().where(records.c.seq.in_(keys)).order_by(*_ORDER))
+
     def _all(self, query: Select[*tuple[Any, ...]]) -> list[Result]:
         return [decode(row) for row in self._db.rows(query)]
 
 
 def lots_of(chosen: Filter) -> Select[*tuple[Any, ...]]:
     return select(records.c.lot).where(*_conditions(chosen))
+
+
+def _controls(unit: str | None, *columns: Any) -> Select[*tuple[Any, ...]]:
+    return select(*columns).where(CONTROL).where(*_conditions(Filter(unit=unit)))
 
 
 def _conditions(chosen: Filter) -> Iterator[ColumnElement[bool]]:

@@ -32,6 +32,7 @@ meta = Table("meta", metadata, *_key("key"), Column("value", Text, nullable=Fals
 # The few records that bear on a library, among a year's worth that do not.
 CURATED = text("(taught IS NOT NULL OR revision > 0)")
 TAUGHT = text("taught IS NOT NULL")
+CONTROL = text("kind IN ('blank', 'standard')")
 # Rows that an earlier release wrote, without the columns that it does not know.
 UNINDEXED = text("(indexed IS NULL OR indexed <> revision)")
 # Narrow, so that a search reads little. The whole result is in `documents`.
@@ -73,9 +74,10 @@ records = Table(
         "unit",
         "checksum",
         sqlite_where=TAUGHT,
-        postgresql_where=TAUGHT,
     ),
-    Index("records_unindexed", "seq", sqlite_where=UNINDEXED, postgresql_where=UNINDEXED),
+    Index("records_unindexed", "seq", sqlite_where=UNINDEXED),
+    Index("records_of_unit_in_order", "unit", "place", "sequence"),
+    Index("records_controls", "unit", "kind", "outcome", "checksum", sqlite_where=CONTROL),
     Index("records_by_unit", "unit", "seq"),
     Index(
         "records_curated",
@@ -83,7 +85,6 @@ records = Table(
         "taught",
         "revision",
         sqlite_where=CURATED,
-        postgresql_where=CURATED,
     ),
 )
 documents = Table(

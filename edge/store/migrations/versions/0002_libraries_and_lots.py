@@ -18,7 +18,10 @@ def upgrade() -> None:
         op.add_column("records", Column(name, Boolean))
     op.create_index("records_in_order", "records", ["place", "sequence"])
     op.create_index("records_in_sequence", "records", ["unit", "sequence"])
+    op.create_index("records_of_unit_in_order", "records", ["unit", "place", "sequence"])
+    controls = text("kind IN ('blank', 'standard')")
     for name, columns, where in (
+        ("records_controls", ["unit", "kind", "outcome", "checksum"], controls),
         ("records_taught", ["library", "unit", "checksum"], text("taught IS NOT NULL")),
         ("records_unindexed", ["seq"], text("(indexed IS NULL OR indexed <> revision)")),
     ):
