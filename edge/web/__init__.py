@@ -60,6 +60,8 @@ def create_app(lab: Lab, live_runs: LiveRuns) -> Flask:
 def serve(lab: Lab, live_runs: LiveRuns) -> str:
     """Serve on background threads until the process ends. Returns the page's address."""
     app, page = create_app(lab, live_runs), lab.home.config.page
+    if lab.is_hub:
+        lab.fleet.conditions()  # reads the failed controls once, so that no screen waits for that
     host, port = page.host, page.port
     if port is None:
         port = HUB_PORT if lab.is_hub else UNIT_PORT
@@ -69,7 +71,7 @@ def serve(lab: Lab, live_runs: LiveRuns) -> str:
         app,
         sockets=[listener],
         threads=_THREADS,
-        max_request_body_size=guard.LARGEST_UPLOAD,
+        max_request_body_size=guard.LARGEST_LIST if lab.is_hub else guard.LARGEST_IMPORT,
         trusted_proxy="127.0.0.1",
         trusted_proxy_headers="x-forwarded-proto x-forwarded-for",
     )

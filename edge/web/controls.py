@@ -2,7 +2,8 @@
 
 from flask import Blueprint, render_template
 
-from edge.qc.controls import control_limits, deviations
+from edge.qc.affected import affected
+from edge.qc.controls import by_standard, control_limits, deviations
 from edge.records import Result
 from edge.reports import charts
 from edge.web.site import site
@@ -14,13 +15,15 @@ _BLANKS = 10
 @screens.get("/units/<unit>/controls")
 def controls(unit: str) -> str:
     site.condition(unit)
+    site.lab.register.refresh()
     runs = site.lab.controls(unit)
+    standards = by_standard([run for run in runs if run.ticket.kind == "standard"])
     blanks = [run for run in reversed(runs) if run.outcome and run.ticket.kind == "blank"]
     return render_template(
         "controls.html",
         unit=unit,
-        failures=site.lab.affected(unit),
-        standards=[(its, _chart(its)) for its in reversed(site.lab.standards(unit).values())],
+        failures=affected(site.store, runs, site.lab.whose(unit)),
+        standards=[(its, _chart(its)) for its in reversed(standards.values())],
         blanks=blanks[:_BLANKS],
     )
 

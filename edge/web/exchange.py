@@ -105,6 +105,8 @@ class Pool(wtforms.Form):
 
     def pool(self) -> tuple[dict[str, Any], bytes]:
         names = str(self.units.data).replace(",", " ").split()
+        if strange := set(names) - set(site.store.fleet.names()):
+            raise EnoseError(f"there is no unit {min(strange)!r}")
         with TemporaryDirectory(prefix="enose-") as folder:
             found = site.lab.pool(names, file := Path(folder, "pooled.zip"), self.library.data)
             return found, file.read_bytes()

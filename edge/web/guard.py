@@ -32,8 +32,8 @@ from edge.store.accounts import Account
 from edge.store.database import StoreError
 from edge.web.site import site
 
-LARGEST_UPLOAD, _LARGEST_FORM = 200_000_000, 65_536
-_UPLOADS = ("exchange.importing", "worklist.worklist")
+LARGEST_IMPORT, LARGEST_LIST, _LARGEST_FORM = 200_000_000, 10_000_000, 65_536  # bytes
+_UPLOADS = {"exchange.importing": LARGEST_IMPORT, "worklist.worklist": LARGEST_LIST}
 _SECRET = "page secret"
 _PUBLIC = ("static", "style")
 _MOST_GUESSES, _GUESSES_S = 10, 60.0
@@ -110,7 +110,7 @@ def person() -> Person:
 
 
 def _admit() -> Any:
-    request.max_content_length = LARGEST_UPLOAD if request.endpoint in _UPLOADS else _LARGEST_FORM
+    request.max_content_length = _UPLOADS.get(request.endpoint or "", _LARGEST_FORM)
     if request.endpoint in _PUBLIC:
         return None
     page, people = site.lab.home.config.page, site.lab.people
@@ -131,6 +131,8 @@ def _admit() -> Any:
 def _challenge(has_accounts: bool) -> Any:
     if has_accounts and "text/html" in request.headers.get("Accept", ""):
         return redirect(url_for("people.sign_in", next=request.full_path.rstrip("?")), 303)
+    if has_accounts and "X-Refresh" in request.headers:  # or the browser would ask in its own way
+        return Response("Sign in again.", 401)
     return Response("A password is needed.", 401, {"WWW-Authenticate": 'Basic realm="enose"'})
 
 

@@ -45,7 +45,10 @@ class Order(Form):
         return person().name or session.get("who")
 
     def author(self) -> str:
-        return self.known_name() or f"the page, from {request.remote_addr}"
+        """Where there are accounts, a name that was only typed must not pass for one."""
+        if not (name := self.known_name()):
+            return f"the page, from {request.remote_addr}"
+        return name if person().name or not site.lab.people.all() else f"{name[:180]} (no account)"
 
     def send(self, action: Action, unit: str | None, **details: Any) -> str | None:
         """Returns what was done, or None while a hub waits for its unit's answer."""

@@ -10,6 +10,7 @@ from edge.library import Library
 from edge.library.progress import case_against
 
 Survey = dict[str, Any]
+_MOST_SAMPLES = 1500  # more would crowd a unit's memory
 _CASES = 10  # each takes a fit of its own
 
 
@@ -32,10 +33,10 @@ class Surveys:
 
     def _compute(self, library: Library, future: Future[Survey | str]) -> None:
         try:
-            from edge.library.validation import Study  # a hub loads Numba only for this page
+            from edge.library.validation import Study  # slow to import
 
             with self._one_at_a_time:
-                validation = self._lab.validate(library, study=Study(threads=1))
+                validation = self._lab.validate(library, study=Study(threads=1, most=_MOST_SAMPLES))
                 survey = validation.survey()
                 survey["cases"] = {
                     suspect.id: case_against(validation.samples, suspect.id, library.method)

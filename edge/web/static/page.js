@@ -70,9 +70,13 @@ async function renew(address) {
   keepingFocus(() => {
     for (const part of fresh.querySelectorAll("[data-live]")) {
       const shown = document.getElementById(part.id);
-      if (shown) morph(shown, part);
+      // A part that holds forms has a version, so that their errors stay until it really changes.
+      const isSame = part.dataset.version && part.dataset.version === shown?.dataset.version;
+      if (shown && !isSame) morph(shown, part);
     }
   });
+  const isSettled = fresh.querySelector("main:not([data-refresh])");
+  if (isSettled) delete document.querySelector("main").dataset.refresh;
   if (state() !== stateBefore) document.getElementById("said").replaceChildren();
   setLost(false);
 }
@@ -83,7 +87,8 @@ async function send(form, button) {
   const response = await fetch(form.getAttribute("action") ?? location.href, options);
   const fresh = await parsed(response);
   if (!response.ok && response.status !== 422) {
-    return say(fresh.getElementById("problem")?.textContent ?? `That failed: ${response.status}.`);
+    const problem = fresh.getElementById("problem")?.textContent;
+    return say(problem ?? `That failed: ${response.statusText || response.status}.`);
   }
   if (fresh.querySelector("[name=form][value=signin]")) return location.reload();
   if (response.url !== location.href.split("#")[0]) history.replaceState(null, "", response.url);
@@ -125,9 +130,12 @@ addEventListener("click", (event) => {
   if (event.target.closest("[data-dismiss]")) event.target.closest(".notice").remove();
   if (event.detail && event.target.closest("button")?.form) clicked = event;
 });
-addEventListener("keydown", (event) => event.key === "Enter" && event.repeat && event.preventDefault());
+addEventListener("keydown", (event) => {
+  if (event.key === "Enter" && event.repeat) event.preventDefault();
+});
 addEventListener("pointerdown", (event) => (pressedAt = event.timeStamp));
-for (const end of ["pointerup", "pointercancel"]) addEventListener(end, () => (pressedAt = -Infinity));
+addEventListener("pointerup", () => (pressedAt = -Infinity));
+addEventListener("pointercancel", () => (pressedAt = -Infinity));
 
 inViewersZone(document);
 followBench();

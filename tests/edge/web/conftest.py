@@ -21,7 +21,8 @@ def new_page(browser):
     contexts, complaints = [], []
 
     def complain(message):
-        if not message.text.startswith("Failed to load resource"):  # a refusal, or a lost service
+        is_refusal = message.text.startswith("Failed to load resource")  # or a lost service
+        if message.type in ("warning", "error") and not is_refusal:
             complaints.append(message.text)
 
     def opened(address, width=390, **options):
@@ -30,7 +31,10 @@ def new_page(browser):
         page = contexts[-1].new_page()
         page.on("console", complain)
         page.on("pageerror", lambda error: complaints.append(error))
-        page.on("request", lambda r: r.url.startswith(address) or complaints.append(r.url))
+        page.on(
+            "request",
+            lambda r: r.url.startswith(address.rpartition(":")[0]) or complaints.append(r.url),
+        )
         page.on("response", lambda r: r.status < 500 or complaints.append(r.url))
         page.goto("/")
         return page

@@ -15,7 +15,7 @@ FAULTS = """() => {
   const texts = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT);
   for (let text; (text = texts.nextNode()); ) {
     if (text.parentElement.closest("svg, .unseen, .skip")) continue;
-    for (const word of text.data.matchAll(/[A-Za-z0-9]{2,25}/g)) {
+    for (const word of text.data.matchAll(/\\b[A-Za-z0-9]{2,25}\\b/g)) {
       const range = new Range();
       range.setStart(text, word.index);
       range.setEnd(text, word.index + word[0].length);
@@ -69,22 +69,15 @@ class Server:
             self.process.wait()
 
 
-def unit(folder, *arguments, name="bench", speed=50, settings=""):
-    server = Server(
-        folder,
-        "run",
-        "--sim",
-        "--speed",
-        speed,
-        *arguments,
-        settings=f'unit = "{name}"\n{settings}',
-    )
+def unit(folder, *arguments, name="bench", speed=50, settings="", **more):
+    arguments, settings = ("--sim", "--speed", speed, *arguments), f'unit = "{name}"\n{settings}'
+    server = Server(folder, "run", *arguments, settings=settings, **more)
     server.lab.home.take_configured_name()
     return server
 
 
 def press(page, name, within=None):
-    """As a person would: never twice in one place within the time of a double click."""
+    """From the keyboard, and wait for the answer."""
     with page.expect_response(lambda response: response.request.method == "POST"):
         (within or page).get_by_role("button", name=name).press("Enter")
     page.wait_for_selector("html:not(.busy)")

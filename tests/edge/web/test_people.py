@@ -89,6 +89,8 @@ def test_an_operator_cannot_change_a_library_or_release_a_lot(lab):
             assert operator.post(path, data=sent).status_code == 403, form
     assert (lab.results(), lab.worklist(), lab.lots()) == before
     assert operator.send("/", "run", sample="bag 2", on="queue").status_code == 303
+    operator.send("/units/bench/worklist", "clear", who="Ana")
+    assert lab.changes()[-1][1].who == "Ana (no account)"
 
 
 def test_a_new_password_or_a_removal_ends_the_session(lab):

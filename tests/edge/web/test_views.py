@@ -5,11 +5,12 @@ import re
 
 import pytest
 
+from edge.files.archive import read_contents
 from edge.link.live import LiveRuns
 from edge.records import Change, Live, Neighbour, Phase, RunDetails, Status
 from tests import bench
 from tests.edge.web.client import Client, hub_of
-from tests.support import enose, eventually, record, write_recording
+from tests.support import enose, eventually, record, synthetic, write_recording
 
 HOSTILE = "</style><script>alert(1)</script>"
 
@@ -89,6 +90,20 @@ def test_downloads_are_the_command_line_s_files(store, tmp_path):
     assert trace == (tmp_path / f"bench-{result.id}.csv").read_bytes()
 
 
+def test_a_hub_pools_its_units_libraries(store, tmp_path):
+    for n, name in enumerate(("a", "b")):
+        labels = enumerate(["tea", "coffee"] * 6, 20 * n)
+        store.records.add(
+            (record(name, taught=label)[0], synthetic(bench.ODOURS[label], seed)[0].pack())
+            for seed, label in labels
+        )
+    browser = Client(hub_of(store))
+    assert "no unit &#39;c&#39;" in browser.get("/pool?units=a+c").text
+    assert "takes 3 units" in browser.get("/pool?units=a,b").text
+    (file := tmp_path / "pooled.zip").write_bytes(browser.get("/pool?units=a+b&download").data)
+    assert read_contents(file).samples == 24
+
+
 def test_the_same_form_twice_is_one_action_even_without_scripts(lab):
     browser = Client(lab)
     sent = browser.fields("/", "run") | {"sample": "bag 1", "on": "queue"}
@@ -106,7 +121,7 @@ def test_the_same_form_twice_is_one_action_even_without_scripts(lab):
         ("run", "sample", "a\0", "printable"),
         ("run", "lot", "x" * 201, "1 to 200"),
         ("teach", "label", "  ", "Fill this in"),
-        ("teach", "amount", "1,500", "could be 1500"),
+        ("teach", "amount", "1,500", "write 1500"),
     ],
 )
 def test_a_mistake_is_explained_beside_its_field(lab, form, field, typed, words):
