@@ -1,7 +1,7 @@
 """Features of a trace: the paper's five a sensor (section 3.3), or its shape over time."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -44,14 +44,22 @@ def extract(trace: Trace, setup: Setup, method: Method, window_s: float) -> Floa
 
     The learned method uses only the first `window_s` after the response's onset.
     """
+    return extract_each(trace, setup, method, [window_s])[0]
+
+
+def extract_each(
+    trace: Trace, setup: Setup, method: Method, windows_s: Sequence[float]
+) -> list[Floats]:
+    """The same for several windows, which share most of the work."""
     used = trace.used(setup)
     if not method.traits.timed:
         resistance = used.resistance(setup)
-        return paper_features(resistance, baseline_s=setup.baseline_s, time_s=trace.time_s).ravel()
+        five = paper_features(resistance, baseline_s=setup.baseline_s, time_s=trace.time_s)
+        return [five.ravel() for _ in windows_s]
     start_s = onset_s(trace, setup)
-    edges_s = start_s + np.r_[0, _bin_ends_s(window_s)]
+    edges_s = [start_s + np.r_[0, _bin_ends_s(window_s)] for window_s in windows_s]
     levels = used.log_ratio(setup, start_s - _FOOT_S)
-    return _bin_means(trace.time_s, levels, edges_s).ravel()
+    return [means.T.ravel() for means in _bin_means(trace.time_s, levels, edges_s)]
 
 
 def feature_names(setup: Setup, method: Method, window_s: float) -> list[str]:
@@ -98,13 +106,16 @@ def _at_10_hz(
     return values, round(baseline_s * _RATE_HZ)
 
 
-def _bin_means(time_s: Floats, values: Floats, edges_s: Floats) -> Floats:
-    """(channels, bins): exact means of the line through the readings, whatever their rate.
+def _bin_means(time_s: Floats, values: Floats, edges_s: Sequence[Floats]) -> Iterator[Floats]:
+    """(bins, channels) for each set of edges: exact means of the line through the readings.
 
     Past its last reading, a trace stays level.
     """
-    knots_s = np.sort(np.r_[edges_s, time_s[(time_s > edges_s[0]) & (time_s < edges_s[-1])]])
-    levels = np.array([np.interp(knots_s, time_s, channel) for channel in values.T])
-    areas = (levels[:, 1:] + levels[:, :-1]) * (np.diff(knots_s) / 2)
-    sums = np.add.reduceat(areas, np.searchsorted(knots_s, edges_s[:-1]), axis=1)
-    return np.asarray(sums / np.diff(edges_s))
+    areas = np.zeros_like(values)
+    np.cumsum((values[1:] + values[:-1]) * (np.diff(time_s) / 2)[:, None], axis=0, out=areas[1:])
+    for edges in edges_s:
+        places = np.interp(edges, time_s, np.arange(len(time_s)))
+        before, after = np.floor(places).astype(int), np.ceil(places).astype(int)
+        halfway = values[before] + (values[after] - values[before]) * (places % 1 / 2)[:, None]
+        up_to = areas[before] + halfway * (edges - time_s[before])[:, None]
+        yield np.diff(up_to, axis=0) / np.diff(edges)[:, None]

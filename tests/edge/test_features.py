@@ -2,7 +2,11 @@ import numpy as np
 import pytest
 from scipy.signal import lfilter
 
-from edge.features import paper_features
+from edge.features import extract_each, paper_features
+from edge.records import Method
+from edge.traces import Trace
+from edge.traces.onset import onset_s
+from tests.support import synthetic
 
 
 def with_scipy(resistance):
@@ -55,3 +59,16 @@ def test_takes_any_array_layout():
 def test_bad_traces_are_refused(resistance, message):
     with pytest.raises(ValueError, match=message):
         paper_features(resistance)
+
+
+def test_bins_are_means_of_the_line_through_uneven_readings_and_level_after_the_last():
+    whole, setup = synthetic()
+    rows = np.flatnonzero(np.random.default_rng(0).random(len(whole.time_s)) < 0.6)
+    trace, windows = Trace(whole.time_s[rows], whole.values[rows]), (30, 100)
+    start_s = onset_s(trace, setup)
+    levels = trace.log_ratio(setup, start_s - 2)
+    for window, found in zip(windows, extract_each(trace, setup, Method(), windows), strict=True):
+        edges = start_s + window * (np.arange(11) / 10) ** 2
+        times = edges[:-1, None] + np.diff(edges)[:, None] * (np.arange(4000) + 0.5) / 4000
+        expected = [np.interp(times, trace.time_s, level).mean(axis=1) for level in levels.T]
+        np.testing.assert_allclose(found, np.ravel(expected), atol=1e-6)
