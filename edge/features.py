@@ -111,6 +111,7 @@ def _bin_means(time_s: Floats, values: Floats, edges_s: Sequence[Floats]) -> Ite
 
     Past its last reading, a trace stays level.
     """
+    first, values = values[0], values - values[0]  # so that a level signal stays exactly level
     areas = np.zeros_like(values)
     np.cumsum((values[1:] + values[:-1]) * (np.diff(time_s) / 2)[:, None], axis=0, out=areas[1:])
     for edges in edges_s:
@@ -118,4 +119,4 @@ def _bin_means(time_s: Floats, values: Floats, edges_s: Sequence[Floats]) -> Ite
         before, after = np.floor(places).astype(int), np.ceil(places).astype(int)
         halfway = values[before] + (values[after] - values[before]) * (places % 1 / 2)[:, None]
         up_to = areas[before] + halfway * (edges - time_s[before])[:, None]
-        yield np.diff(up_to, axis=0) / np.diff(edges)[:, None]
+        yield first + np.diff(up_to, axis=0) / np.diff(edges)[:, None]
