@@ -4,6 +4,7 @@ from typing import cast
 
 from flask import abort, current_app, request
 from msgspec import ValidationError, convert
+from msgspec.structs import replace
 from werkzeug.local import LocalProxy
 
 from edge.errors import EnoseError
@@ -26,7 +27,8 @@ class Site:
     def condition(self, unit: str) -> Condition:
         if unit == self.own_unit:  # what is stored may be from before a crash
             status = self.live_runs.statuses.get(unit) or Status(state=Phase.WARMING)
-            return self.lab.fleet.own_condition(unit, status)
+            backlog = len(self.store.outbox)  # it shrinks without a new status
+            return self.lab.fleet.own_condition(unit, replace(status, backlog=backlog))
         if self.own_unit:
             abort(404, "there is no such unit")
         if found := self.lab.fleet.conditions(checked(unit), deaf_at=self.live_runs.broker.lost_at):

@@ -93,12 +93,15 @@ async function send(form, button) {
   if (fresh.querySelector("[name=form][value=signin]")) return location.reload();
   if (response.url !== location.href.split("#")[0]) history.replaceState(null, "", response.url);
   document.title = fresh.title;
-  if (response.redirected) form.closest("details")?.removeAttribute("open");
+  if (response.redirected) form.closest("details:not([data-stays])")?.removeAttribute("open");
   keepingFocus(() => {
     morph(document.body, fresh.body);
     if (response.redirected) form.reset();
   });
-  form.querySelector("[aria-invalid], [name=confirm]")?.focus();
+  form.querySelector("[aria-invalid], .question")?.focus();
+  if (response.redirected && button?.dataset.shows) {
+    document.getElementById(button.dataset.shows).scrollIntoView({ block: "nearest" });
+  }
 }
 
 addEventListener("submit", async (event) => {
