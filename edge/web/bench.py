@@ -114,8 +114,11 @@ def _start(
     if form.pressed == "queue":
         return form.send("queue", unit, tickets=runs)
     form.send("measure", unit, ticket=run, specimen=specimen)
-    if runs[1:]:
-        form.send("queue", unit, tickets=runs[1:], position=1)
+    try:
+        if runs[1:]:
+            form.send("queue", unit, tickets=runs[1:], position=1)
+    except EnoseError as error:
+        return f"the run has started, but its repeats are not queued: {error}"
     return None  # the card says what is happening
 
 

@@ -59,8 +59,8 @@ def test_a_countdown_and_a_cue_that_cannot_be_missed(page, lab):
     expect(card).to_contain_text(re.compile(r"Inject in (about )?\d+"))
     page.evaluate("() => scrollTo(0, document.body.scrollHeight)")
     cue = page.get_by_role("alert").filter(has_text="Inject now")
+    eventually(lambda: lab.status().state == "reaction")  # the cue must outlast its short phase
     expect(cue).to_be_in_viewport(ratio=1)
-    assert lab.status().state == "reaction"  # so it has outlasted the phase that it tells of
     assert not page.evaluate(FAULTS)
 
     # Abort asks first.
@@ -178,7 +178,7 @@ def test_a_browser_that_was_offline_catches_up(page, lab):
 
 
 def test_an_empty_unit_is_taught_killed_and_restarted(tmp_path, new_page):
-    with unit(tmp_path / "unit", speed=100, settings=SETTINGS) as server:
+    with unit(tmp_path / "unit", speed=300, settings=SETTINGS) as server:
         page, lab = new_page(server.start().wait().address), server.lab
         card = page.locator("#card")
         expect(card).to_contain_text("0 of 19 samples")
@@ -192,7 +192,7 @@ def test_an_empty_unit_is_taught_killed_and_restarted(tmp_path, new_page):
         assert lab.library().members.counts() == {"tea": (2, 1)}
 
         lab.queue([RunDetails(kind="training", expected="tea", library="slow")])
-        lab.configure(SLOW | {"baseline_s": 20.0}, library="slow")
+        lab.configure({"reaction_s": 86_000.0}, library="slow")
         press(page, "Measure training as tea")
         page.locator("#card .chart").scroll_into_view_if_needed()
         server.kill()

@@ -63,7 +63,8 @@ def test_the_list_is_live_and_shows_each_concern(page, fleet):
 
 def test_a_unit_dies_while_the_broker_is_down_and_its_commands_wait(page, fleet, tmp_path):
     hub, broker = fleet
-    with unit(tmp_path / "unit", "--broker", broker.url, name="lab-1", settings=QUICK_TOML) as own:
+    options = {"name": "lab-1", "speed": 1000, "settings": QUICK_TOML}
+    with unit(tmp_path / "unit", "--broker", broker.url, **options) as own:
         bench.run(own.lab, "tea", kind="blank")  # which is anything but clean
         own.start()
         row = page.locator("#unit-lab-1")

@@ -4,6 +4,7 @@ import io
 import re
 
 import pytest
+from msgspec.structs import replace
 
 from edge.files.archive import read_contents
 from edge.link.live import LiveRuns
@@ -77,6 +78,33 @@ def test_a_hub_never_shows_an_earlier_answer_for_the_latest_run(store):
         status = Status(state=Phase.READY, time=1, unit_id="a", latest=latest)
         card = Client(hub_of(store, status)).get("/units/bench/now").text.partition("</section>")[0]
         assert (words in card, "bag 1" in card) == (True, latest == "old")
+
+
+def test_a_hub_says_when_a_running_unit_has_gone_quiet(store, monkeypatch):
+    live_runs = LiveRuns()
+    live_runs.post(
+        "bench", Live(id="x", phase=Phase.REACTION, remaining_s=138, time_s=[], volts=[])
+    )
+    browser = Client(hub_of(store, Status(state=Phase.REACTION, time=1)), live_runs)
+    assert "was last heard" not in browser.get("/units/bench/now").text
+    monkeypatch.setattr("edge.web.card._STALLED_S", -1)
+    assert "was last heard" in browser.get("/units/bench/now").text
+
+
+def test_amounts_and_limits_are_shown(lab):
+    bench.stock(lab)
+    amount = {"amount": 12.3, "amount_interval": (11.1, 13.6), "amount_unit": "ppm"}
+    result = bench.run(lab, "tea", lot="A", expected="tea")
+    lab.store.records.revise([result.id], lambda old: replace(old, **amount))
+    browser, lot = Client(lab), "/lots/one?name=A"
+    assert "in one unit" in browser.send(lot, "limits", least="1 %", most="20 ppm").text
+    browser.send(lot, "limits", most="20,5 ppm")
+    assert browser.fields(lot, "limits")["most"] == "20.5 ppm"
+    browser.send(lot, "release", who="QC", on=lab.lot("A").basis)
+    certificate = f"/certificates/{lab.lot('A').releases[0].number}"
+    for path in ("/results", f"/results/bench/{result.id}", lot, certificate):
+        assert "12.3 ppm (11.1 to 13.6)" in browser.get(path).text, path
+    assert "at most 20.5 ppm" in browser.get(certificate).text
 
 
 def test_downloads_are_the_command_line_s_files(store, tmp_path):
