@@ -106,7 +106,7 @@ def _compute(library: Library, member: Any, windows: Sequence[float]) -> list[by
     except EnoseError as error:
         log.warning("library %s goes without sample %s: %s", library.name, result.id[:8], error)
         return []
-    return [features.extract(trace, setup, library.method, window).tobytes() for window in windows]
+    return [x.tobytes() for x in features.extract_each(trace, setup, library.method, windows)]
 
 
 def _serves(library: Library, member: Any, window: float) -> bool:
