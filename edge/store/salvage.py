@@ -33,6 +33,9 @@ _FACTS = (
     "names",
     "oldest_reader",
     "last sequence at a hub",
+    "sensor period",
+    "simulated sensors",
+    "page secret",
     "sensors",
     "drift",
     "shift",
@@ -142,6 +145,7 @@ class _Salvage:
             facts = {
                 "unit": measured[-1].unit,
                 "identity": measured[-1].unit_id or self._db.identity,
+                "sensor period": str(max(result.period for result in measured)),
             } | facts
         if "oldest_reader" not in facts and any(
             r.voided or r.former_lots or r.library_of != DEFAULT_LIBRARY for r in results

@@ -19,6 +19,7 @@ from edge.hosting import Hardware, working_lab
 from edge.lab.home import Home
 from edge.records import Reply, Result, RunDetails, command
 from edge.store import Store
+from edge.store.backup import back_up_damaged
 from edge.store.running import Measurement
 from edge.store.wreck import examine
 from edge.traces import Trace
@@ -202,3 +203,14 @@ def test_a_really_full_disk_gives_up_its_reserve_to_the_result(tmp_path):
             assert (result.verdict, bool(store.records.trace_of(result))) == ("unclassified", True)
     finally:
         subprocess.run(["umount", "--lazy", disk], check=True)
+
+
+def test_a_salvage_keeps_the_sensor_period_the_accounts_and_the_certificates(lab, tmp_path):
+    lab.store.libraries.begin_period(3)
+    lab.people.add("Ana", "analyst", "a password")
+    lab.store.certificates.keep("N-1", "as issued")
+    lab.store.close()
+    back_up_damaged(lab.home.path / "enose.db", copy := tmp_path / "copy.db")
+    with closing(Store(copy)) as store:
+        assert store.libraries.period() == 3
+        assert (store.accounts.all()[0].name, store.certificates.get("N-1")) == ("Ana", "as issued")
