@@ -255,7 +255,7 @@ class Lab(Questions):
     def _forward(self, unit: str, order: Command) -> Receipt:
         """Only a unit changes its own records. The hub hears of it as of any other change."""
         status = self.store.fleet.statuses(unit).get(unit)
-        if status and not status.unit_id and (order.library or order.tickets[1:]):
+        if status and not status.unit_id and not _fits_first_release(order):
             raise EnoseError(f"{unit} runs release 0.1.0, which cannot do that: update it")
         if len(order.tickets) == 1:
             order = replace(order, ticket=order.tickets[0], tickets=())
@@ -271,6 +271,14 @@ class Lab(Questions):
         if self.is_hub:
             raise EnoseError("this is a hub: do that on a unit")
         return self
+
+
+def _fits_first_release(order: Command) -> bool:
+    """Release 0.1.0 would refuse any other action in a decoder's words, and ignore new fields."""
+    known = ("measure", "teach", "abort", "label", "update", "queue", "sensors")
+    parts: list[Command | RunDetails] = [order, order.ticket or RunDetails(), *order.tickets]
+    is_new = any(part.library or part.amount is not None for part in parts)
+    return order.action in known and not (is_new or order.all or order.tickets[1:])
 
 
 def reply_to(order: Command, receipt: Receipt) -> Reply:

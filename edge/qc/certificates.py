@@ -7,14 +7,17 @@ from edge.records import Lot, Result
 from edge.store import Store
 
 
-def issue(store: Store, lot: Lot, runs: Sequence[Result], *, by_unit: bool) -> None:
-    """A hub writes its copy of a unit's certificate once it holds the very same runs."""
+def issue(store: Store, lot: Lot, runs: Sequence[Result]) -> None:
+    """A hub writes its copy of a unit's once it holds the very same runs and controls."""
     for release in lot.releases:
         if release.superseded or store.certificates.get(release.number):
             continue
+        held = {run.id: run for run in store.records.some(release.controls)}
+        if len(held) < len(release.controls):
+            continue
         from edge import reports  # slow to import
 
-        near = controls_around(store, runs, by_unit=by_unit)
+        near = [held[id] for id in release.controls]
         content = {"found": lot, "results": runs, "controls": near, "release": release}
         store.certificates.keep(release.number, reports.render("lot", made=release.time, **content))
 

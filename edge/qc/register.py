@@ -78,12 +78,16 @@ class Register:
             if lot.outcome != "pass":
                 raise EnoseError(f"lot {lot.lot} is not a pass, so it cannot be released: {lot}")
             number = f"{change.time[:10].replace('-', '')}-{new_id()[:6].upper()}"
+            near = certificates.controls_around(
+                self._store, self.runs(lot), by_unit=not self._publish
+            )
             release = Release(
                 number=number,
                 time=change.time,
                 who=change.who,
                 why=change.why,
                 basis=lot.basis,
+                controls=tuple(run.id for run in near),
                 **parties,
             )
             lot = replace(lot, releases=(*lot.releases, release))
@@ -115,7 +119,7 @@ class Register:
             if self._publish:
                 store.notices.put(notice_of(lot))
         store.lots.save(key, lot)
-        certificates.issue(store, lot, runs, by_unit=not self._publish)
+        certificates.issue(store, lot, runs)
         return lot
 
 

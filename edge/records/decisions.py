@@ -84,6 +84,7 @@ class Release(Struct, frozen=True, kw_only=True):
     lab: str = ""  # these three are for its certificate
     customer: str = ""
     supplier: str = ""
+    controls: tuple[str, ...] = ()  # the blanks and standards that its certificate lists
     basis: str  # a fingerprint of the runs and the decision
     superseded: str = ""  # when that changed
 

@@ -9,7 +9,9 @@ from edge.hub.dispatch import Dispatcher
 from edge.lab.fleet import SILENT_S, Fleet
 from edge.lab.lab import Lab
 from edge.records import Phase, Reply, Status, command
+from edge.store import index
 from edge.store.backup import back_up, restore
+from tests import bench
 from tests.servers import Watcher, collecting
 from tests.support import eventually
 
@@ -83,3 +85,27 @@ def test_accounts_and_certificates_are_restored(hub_home, tmp_path):
     restore(hub_home.hub_store, file)
     new = Lab(hub_home, hub=True)
     assert (new.people.find("Ana").role, new.certificate("n-1")) == ("analyst", "as issued")
+
+
+def test_a_unit_on_the_first_release_is_sent_nothing_that_it_would_misread(hub_home):
+    hub = Lab(hub_home, hub=True)
+    hub.store.fleet.report({"old": Status(state=Phase.OFFLINE, time=1)})
+    for action, details in (("void", {}), ("label", {"amount": 5.0}), ("queue", {"all": True})):
+        with pytest.raises(EnoseError, match="update it"):
+            hub.do(action, "old", **details)
+    assert hub.do("label", "old", result="a", label="tea").waiting
+
+
+def test_a_hub_copies_a_certificate_only_when_it_holds_its_controls(lab, hub_home):
+    def arrives(result):
+        hub.store.intake.take_results([(result, index.encode(result))])
+        return hub.lot("A") and hub.store.certificates.get(number)
+
+    bench.stock(lab)
+    sample = bench.run(lab, "tea", lot="A", expected="tea")
+    standard = bench.run(lab, "tea", kind="standard")
+    lab.release("A")
+    hub, number = Lab(hub_home, hub=True), lab.lot("A").releases[0].number
+    hub.store.intake.take_notice("bench", lab.lot("A"), index.encode(lab.lot("A")))
+    assert not arrives(sample)
+    assert arrives(standard) == lab.certificate(number)
