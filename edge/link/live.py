@@ -18,6 +18,12 @@ class BrokerState:
     connected: bool = False
     lost_at: float = 0.0  # Unix time, if it ever was
     refused_topics: Sequence[str] = ()
+    started_at: float = field(default_factory=time.time)
+
+    @property
+    def deaf_at(self) -> float:
+        """What was heard before this may no longer be true."""
+        return self.lost_at or (0.0 if self.connected else self.started_at)
 
     def connect(self, refused_topics: Sequence[str]) -> None:
         self.connected, self.refused_topics = True, refused_topics

@@ -83,6 +83,9 @@ class Import(Form):
         from edge.files.folder import read_folder
 
         listed, keys = read_folder(folder), ("label", "specimen", "sample", "lot", "expected")
+        for entry in listed:
+            if not entry.path.resolve().is_relative_to(folder.resolve()):
+                raise EnoseError("the manifest names a file that was not sent with it")
         said = {key: self[key].data for key in keys if self[key].data}
         if self.amount.data:
             if "label" not in said:

@@ -31,7 +31,7 @@ class Hide(Form):
         if self.pressed == "show":
             site.lab.fleet.show(unit)
             return f"{unit} is in the list again"
-        site.lab.fleet.hide(unit, deaf_at=site.live_runs.broker.lost_at)
+        site.lab.fleet.hide(unit, deaf_at=site.live_runs.broker.deaf_at)
         return f"{unit} is hidden until it is next heard; its records are kept"
 
 
@@ -49,7 +49,7 @@ class Rejects(Form):
 
 def units() -> str:
     (rejects := Rejects()).carry_out(rejects.clear)
-    everything = site.lab.fleet.conditions(deaf_at=site.live_runs.broker.lost_at)
+    everything = site.lab.fleet.conditions(deaf_at=site.live_runs.broker.deaf_at)
     hidden, name = "hidden" in request.args, request.args.get("name", "").strip().casefold()
     listed = [c for c in everything if c.hidden == hidden and name in c.unit.casefold()]
     listed.sort(key=lambda condition: not condition.needs_attention)

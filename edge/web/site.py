@@ -31,7 +31,7 @@ class Site:
             return self.lab.fleet.own_condition(unit, replace(status, backlog=backlog))
         if self.own_unit:
             abort(404, "there is no such unit")
-        if found := self.lab.fleet.conditions(checked(unit), deaf_at=self.live_runs.broker.lost_at):
+        if found := self.lab.fleet.conditions(checked(unit), deaf_at=self.live_runs.broker.deaf_at):
             return found[0]
         if not self.lab.results(last=1, unit=unit):  # a backup may give records and no status
             abort(404, "there is no such unit")

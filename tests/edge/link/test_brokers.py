@@ -90,4 +90,4 @@ def test_under_3_1_1_a_command_that_is_retained_meanwhile_is_flagged():
 def test_home_assistant_is_told_which_sensors_are_numbers():
     sensors = [json.loads(payload) for _, payload in home_assistant.discovery("bench")]
     numbers = [sensor["name"] for sensor in sensors if sensor.get("state_class") == "measurement"]
-    assert numbers == ["Backlog", "Confidence"]
+    assert numbers == ["Backlog", "Confidence", "Amount"]

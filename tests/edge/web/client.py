@@ -40,7 +40,9 @@ class _Forms(HTMLParser):
 
 class Client(FlaskClient):
     def __init__(self, lab, live_runs=None):
-        app = create_app(lab, live_runs or LiveRuns())
+        live_runs = live_runs or LiveRuns()
+        live_runs.broker.connect([])
+        app = create_app(lab, live_runs)
         super().__init__(app, app.response_class, use_cookies=True)
 
     def fields(self, path, form):

@@ -178,6 +178,8 @@ def test_recordings_and_libraries_are_imported(lab, tmp_path):
     browser = Client(lab)
     assert "How the files were read" in upload(["a.csv"], on="preview")
     assert "Nothing was stored" in upload(["a.csv"], on="classify")
+    manifest = io.BytesIO(f"file,label\n{tmp_path / '0.csv'},tea".encode()), "manifest.csv"
+    assert "not sent with it" in browser.send("/import", "import", on="import", files=manifest).text
     assert not lab.results()
     assert "Stored 2" in upload(["../../a.csv", "b.csv"], on="import", label="tea", amount="5 %")
     assert "Stored 2" in upload(["all/mate/1.csv", "all/mint/1.csv"], 2, on="import")
