@@ -11,6 +11,7 @@ from edge.conformal import neighbours, typicality
 from edge.conformal.metric import Metric
 from edge.conformal.model import Prediction, Samples
 from edge.conformal.neighbours import ClassIndex, Nearest
+from edge.conformal.standard import Standardised
 
 # More folds give smaller sets. A small library gains most from them, and can afford them.
 _FEWEST_FOLDS, MOST_FOLDS, _SAMPLES_TIMES_FOLDS = 5, 20, 2000
@@ -49,14 +50,7 @@ class FoldedModel:
         self.peers = np.ones(n, dtype=bool)  # those that a new sample should be like
         self._voters = self.peers
         self._fold = np.zeros(n, dtype=np.int64)  # the metric by which each sample votes
-
-        # Only to keep the numbers small: each metric finds its own scale.
-        features = self._bent(samples.features)
-        self._centre = features.mean(axis=0)
-        self._rows = np.subtract(features, self._centre, order="C")
-        spread, size = np.sqrt(np.einsum("ij,ij->j", self._rows, self._rows) / n), abs(self._centre)
-        self._spread = np.where(spread > 1e-12 * size, spread, 1 + size)
-        self._rows /= self._spread
+        self._rows = Standardised(self._bent(samples.features))
 
     def predict(self, x: Floats) -> Prediction:
         return self._predict(x[None])[0]
@@ -68,7 +62,7 @@ class FoldedModel:
 
     def by_metric(self, x: Floats) -> tuple[Floats, Floats]:
         """By each metric: the sample's score under each label, and its distances."""
-        scores, squares = self._measure(self._standard(x[None]))
+        scores, squares = self._measure(self._rows.of(self._bent(x[None])))
         return scores[0], neighbours.root(squares[0])
 
     def library_p_values(self) -> Floats:
@@ -78,17 +72,14 @@ class FoldedModel:
 
     def plane(self) -> Floats:
         """The library in the two directions along which the distance spreads it most."""
-        rows, metric = self._rows, self._metrics[0]
-        anchors = rows[:: 1 + len(rows) // 500]
-        weighed = metric.weigh(anchors)
+        anchors = self._rows[:: 1 + len(self._codes) // 500]
+        weighed = self._metrics[0].weigh(anchors)
         values, vectors = np.linalg.eigh(weighed @ anchors.T)
-        return np.asarray(rows @ (weighed.T @ vectors[:, [-1, -2]]) / np.sqrt(values[-1] or 1))
+        axes = weighed.T @ vectors[:, [-1, -2]] / np.sqrt(values[-1] or 1)
+        return np.concatenate([self._rows[block] @ axes for block in self._rows.blocks])
 
     def _bent(self, x: Floats) -> Floats:
         return x
-
-    def _standard(self, x: Floats) -> Floats:
-        return np.asarray(((self._bent(x) - self._centre) / self._spread).clip(-1e100, 1e100))
 
     def _deal(self, first: Bools) -> Ints:
         """Each sample's fold. Dealt class by class, every fold's library has all classes."""
@@ -106,7 +97,7 @@ class FoldedModel:
         return Metric(self._rows[rows], self._codes[rows], self._specimens[rows], between)
 
     def _norms_by(self, metric: Metric) -> Floats:
-        blocks = np.array_split(self._rows, 1 + len(self._rows) // (8 * _BLOCK))
+        blocks = (self._rows[block] for block in self._rows.blocks)
         return np.concatenate([np.vecdot(metric.weigh(rows), rows) for rows in blocks])
 
     def _as_new(
@@ -120,19 +111,18 @@ class FoldedModel:
         block = np.empty((min(len(chosen), _BLOCK), len(held)))
         for start in range(0, len(chosen), _BLOCK):
             rows = chosen[start : start + _BLOCK]
-            squares = block[: len(rows)]
-            np.matmul(-2 * metric.weigh(self._rows[rows]), self._rows.T, out=squares)
-            neighbours.to_squares(squares, norms, norms[rows])
+            own = self._rows[rows]
+            squares = self._rows.squares(own, metric.weigh(own), norms, block[: len(rows)])
             squares[groups[rows, None] == groups] = np.inf
             yield rows, squares
 
     def _measure(self, rows: Floats) -> tuple[Floats, Floats]:
         """By new sample and by metric: the scores under each label, and squared distances."""
         weighed = np.stack([metric.weigh(rows) for metric in self._metrics], axis=1)
-        squares = -2 * weighed.reshape(-1, rows.shape[1]) @ self._rows.T
-        shape, own_norms = (len(rows), len(self._metrics), -1), np.vecdot(weighed, rows[:, None])
-        neighbours.to_squares(squares.reshape(shape), self._norms, own_norms)
-        return self._neighbours(squares)[1].reshape(shape), squares.reshape(shape)
+        squares = np.empty((len(rows), *self._norms.shape))
+        self._rows.squares(rows[:, None], weighed, self._norms, squares)
+        scores = self._neighbours(squares.reshape(-1, len(self._codes)))[1]
+        return scores.reshape(*squares.shape[:2], -1), squares
 
     def _neighbours(self, squares: Floats) -> tuple[Nearest, Floats]:
         """And the score under each label."""
@@ -147,7 +137,7 @@ class FoldedModel:
         raise NotImplementedError
 
     def _predict(self, X: Floats) -> list[Prediction]:
-        rows, metrics = self._standard(X), len(self._metrics)
+        rows, metrics = self._rows.of(self._bent(X)), len(self._metrics)
         scores, squares = self._measure(rows)
         mean_scores = np.minimum(scores, 1e6).sum(axis=1) / metrics
         distances = neighbours.root(squares).sum(axis=1) / metrics

@@ -12,7 +12,6 @@ import numpy as np
 from edge.arrays import Floats, Ints
 from edge.conformal.score import nonconformity
 
-_DUPLICATE = 2e-10  # of a squared length: what rounding leaves of a distance of zero
 _BLOCK, _CACHED = 64, 100_000  # rows at a time; values that stay in the processor's cache
 
 
@@ -95,12 +94,6 @@ class Neighbourhoods:
 def scores(same: Floats, other: Floats) -> Floats:
     with np.errstate(all="ignore"):
         return np.asarray(nonconformity(*_total(same), *_total(other)))
-
-
-def to_squares(products: Floats, norms: Floats, own_norms: Floats) -> None:
-    """In place, |a - b|² = |a|² - 2 a·b + |b|², given -2 a·b. A duplicate's falls below zero."""
-    products += norms
-    products += own_norms[..., None] * (1 - _DUPLICATE)
 
 
 def root(squares: Floats) -> Floats:

@@ -24,6 +24,7 @@ def fill(store, setup, count, seed=0):
     ticket = RunDetails(lot="A-17", expected=GINSENGS[0])
     fields = [{"taught": label} for label in labels] + [{"ticket": ticket}] * 5
     store.db.put("unit", "bench")
+    store.db.put("simulated sensors", "")  # the design's, which these traces are from
     return store.records.add(
         (Result(id=new_id(), setup=setup, **said, **more), trace(odour, setup, rng).pack())
         for odour, more in zip(labels + [GINSENGS[0]] * 5, fields, strict=True)

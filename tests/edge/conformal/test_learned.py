@@ -151,3 +151,13 @@ def test_the_metric_equals_its_definition_with_more_classes_than_features():
     scatter = steps.T @ steps / 80 + 0.005 * 30 / 80 * np.eye(30)
     expected = z @ np.linalg.inv(scatter) / X.std(axis=0)
     assert Metric(X, codes, np.arange(80)).weigh(X - X.mean(axis=0)) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("offset", [0, 500, 1e8])
+def test_features_far_from_zero_lose_no_digits_and_a_duplicate_is_at_no_distance(offset):
+    samples = blobs(each=15, spread=1)
+    usual = LearnedModel(samples, 2).predict(samples.features[7])
+    moved = replace(samples, features=samples.features + offset)
+    found = LearnedModel(moved, 2).predict(moved.features[7])
+    assert found.distances[7] == 0
+    assert found.distances == pytest.approx(usual.distances, rel=1e-5)
