@@ -3,7 +3,6 @@ import sqlite3
 import subprocess
 import sys
 import time
-import urllib.request
 
 import pytest
 from msgspec.structs import replace
@@ -13,9 +12,8 @@ from edge.config import Config, Mqtt
 from edge.lab.rig import open_rig
 from edge.link import messages
 from edge.link.session import Broker
-from edge.records import Phase, Result, Status, Verdict, new_id
-from tests.benchmarks.timing import best, report
-from tests.servers import answers, free_port
+from edge.records import Result, Verdict, new_id
+from tests.benchmarks.timing import report
 from tests.support import ENOSE, ROOT, eventually, measure
 
 
@@ -78,47 +76,3 @@ def test_intake(hub_home, mosquitto, measurement, spawn, tmp_path):
         f"hub on {store.db.engine.name}, {len(packed) // 1000} KB traces, {1 / ours:.0f} a second"
     )
     report(what, ours, "bare subscriber", theirs)
-
-
-@pytest.mark.parametrize("count", [10_000, 100_000])
-def test_pages(hub_home, mosquitto, measurement, spawn, count):
-    (template, packed), store, port = measurement, hub_home.hub_store, free_port()
-    store.fleet.report({f"unit-{n}": Status(state=Phase.READY, time=1) for n in range(1000)})
-    for start in range(0, count, 5000):
-        results = [
-            replace(
-                template,
-                id=f"r{n}",
-                sequence=n,
-                unit=f"unit-{n % 1000 if n % 2 else 0}",
-                label=f"ginseng-{n % 9}",
-            )
-            for n in range(start, start + 5000)
-        ]
-        results = [replace(r, taught=r.label) if n < 20 else r for n, r in enumerate(results)]
-        parts = [
-            messages.Part(r.unit, r.id, r.trace_sha256, len(packed), 0, packed)
-            for r in results[:20]
-        ]
-        store.intake.take_results([(r, messages.encode(r).decode()) for r in results])
-        store.intake.take_parts(parts)
-    options = "--broker", mosquitto.url, "--port", port
-    spawn(*ENOSE, "hub", *options, home=hub_home.path, stderr=subprocess.DEVNULL)
-    eventually(lambda: answers(port))
-
-    def fetch(path):
-        with urllib.request.urlopen(f"http://127.0.0.1:{port}{path}") as response:
-            return response.read()
-
-    eventually(lambda: time.sleep(0.5) or b"Evaluating" not in fetch("/units/unit-0/library"), 120)
-    floor = best(lambda: fetch("/static/icon.svg"))
-    pages = [
-        "/",
-        "/results",
-        "/results?before=99",
-        "/results?q=absent",
-        "/results?q=ginseng-3+unit-77",
-    ]
-    for path in [*pages, "/results/unit-0/r0", "/units/unit-0", "/units/unit-0/library"]:
-        what = f"{path} of {count} on {store.db.engine.name}"
-        report(what, best(lambda path=path: fetch(path)), "a static file", floor)

@@ -16,8 +16,8 @@ from tests.support import blobs
 def errors(train, test, levels=(0.05, 0.1, 0.2), **options):
     model = LearnedModel(train, 2, **options)
     p = [
-        model.predict(x).p_values[model.classes.index(c)]
-        for x, c in zip(test.features, test.labels, strict=True)
+        found.p_values[model.classes.index(c)]
+        for found, c in zip(model.predict_many(test.features), test.labels, strict=True)
     ]
     return [np.mean(np.array(p) <= level) for level in levels]
 
