@@ -1,6 +1,5 @@
 """Keep a process that runs for months about as small as what it holds."""
 
-import ctypes
 import platform
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8  # see mallopt(3)
@@ -13,6 +12,8 @@ def return_freed_memory() -> None:
     large library that comes to 100 MB.
     """
     if platform.libc_ver()[0] == "glibc":
+        import ctypes  # `enose --help` does without
+
         mallopt = ctypes.CDLL(None).mallopt
         mallopt(_M_ARENA_MAX, 1)
         mallopt(_M_MMAP_THRESHOLD, 1_000_000)

@@ -68,9 +68,9 @@ def crepes(samples, svm):
 
 
 def timed(fitting, X):
-    fitted = []
-    fit_s = best(lambda: fitted.append(fitting()))
-    one_s, all_s = best(lambda: fitted[0](X[:1])), best(lambda: fitted[0](X))
+    latest = {}
+    fit_s = best(lambda: latest.update(predict=fitting()), 15)
+    one_s, all_s = best(lambda: latest["predict"](X[:1])), best(lambda: latest["predict"](X))
     many = f"predict {len(X)}"
     return {"fit": fit_s, "predict 1": one_s, many: all_s, f"fit and {many}": fit_s + all_s}
 
