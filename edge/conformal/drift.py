@@ -8,8 +8,10 @@ from edge.records import Watch
 
 # Without drift, the chance of an alarm within n samples is at most n over this.
 _THRESHOLD = 200_000.0
-# Each bet stakes nine tenths on p falling below its mark: sudden drift pays the low ones.
-_BETS, _STAKE = np.array([0.03, 0.1, 0.25, 0.5]), 0.9
+# Each bet puts its stake on p falling below its mark. Sudden drift pays the bold ones, and slow
+# ageing the last two.
+_BETS = np.array([0.03, 0.1, 0.25, 0.5, 0.5, 0.12])
+_STAKE = np.array([0.9, 0.9, 0.9, 0.9, 0.62, 0.22])
 _KEPT = 2000
 
 
@@ -38,6 +40,7 @@ def observe(
     p = ((bag > distance).sum() + (1 - rng.random()) * (bag == distance).sum()) / len(bag)
     seen[:] = [*seen[-_KEPT:], distance]
     payout = np.where(p <= _BETS, _STAKE / _BETS, (1 - _STAKE) / (1 - _BETS))
-    watch.evidence = ((np.array(watch.evidence or 0.0) + 1) * payout).tolist()
+    evidence = np.pad(watch.evidence, (0, len(_BETS) - len(watch.evidence)))  # 0.1.0 stored four
+    watch.evidence = ((evidence + 1) * payout).tolist()
     if np.mean(watch.evidence) >= _THRESHOLD:
         watch.alarm_at = watch.count

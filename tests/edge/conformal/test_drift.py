@@ -28,6 +28,12 @@ def test_stable_streams_rarely_raise_it(data, runs):
     assert alarms <= runs / 100
 
 
+def test_slow_ageing_raises_it_too():
+    samples = blobs(each=700, width=8)
+    samples.features[300:] += np.linspace(0, 0.2, 1800)[:, None]
+    assert alarm(samples, range(300), range(300, 2100))
+
+
 def test_a_day_on_one_class_is_not_drift():
     samples = blobs(each=300)
     samples.features[::3] *= 5  # this class is always far more scattered than the others
