@@ -1,5 +1,7 @@
 """The `enose` command. Subcommands import what they need when run, so that help is instant."""
 
+import atexit
+import gc
 import io
 import logging
 import os
@@ -84,3 +86,4 @@ for _module in (
 ):
     for _command in _module.COMMANDS:
         main.add_command(_command)
+atexit.register(gc.freeze)  # or Python walks every object on its way out, to no purpose

@@ -13,7 +13,15 @@ import click
 
 from edge.errors import EnoseError, Question
 from edge.lab.home import Home
-from edge.records import Kind, Outcome, RunDetails, Verdict, clean_label, new_id, parse_amount
+from edge.records import (
+    Kind,
+    Outcome,
+    RunDetails,
+    Verdict,
+    clean_label,
+    new_batch,
+    parse_amount,
+)
 
 if TYPE_CHECKING:
     from edge.lab.lab import Lab
@@ -197,7 +205,7 @@ def one_specimen(name: str | None, separate: bool, count: int) -> str | None:
         raise click.UsageError("give --specimen or --separate, not both")
     if name is not None:
         return name
-    return f"batch-{new_id()[:8]}" if count > 1 and not separate else None
+    return new_batch() if count > 1 and not separate else None
 
 
 def ticket_options(function: Callback) -> Callback:

@@ -24,6 +24,7 @@ _LIMIT = 0.88  # the quantile at which a sample stops being typical, by default
 # bound it: by a constant and a share of the gap to untaught classes, both as logarithms.
 _MOST_STRETCH, _SHARE_OF_GAP, _MOST_SCORE_STRETCH = 1.42, 0.3, 2.0
 _STANDS_ALONE, _TOLERANCE = 3, 0.25  # specimens a class; share of a period's samples
+_MEDIAN_DOUBT = 0.7  # quartile ranges over root n: three quarters of its standard error
 _LEAST_AGREED = 0.3  # real drift leaves 0.4 or more
 _TINY, _HUGE = 1e-9, 1e9
 
@@ -103,7 +104,10 @@ class MixedModel(FoldedModel):
     def _yardstick_from(self, fresh: Bools) -> Yardstick:
         scores, shift = self._strangeness[self._voters], 0.0
         if self._is_borrowed:
-            shift = _shift(self._strangeness, fresh, self._voters)
+            # A median of a few is uncertain, and to miss it low refuses more than high admits.
+            lower, upper = np.quantile(scores, [0.25, 0.75])
+            doubt = _MEDIAN_DOUBT * (upper - lower) / math.sqrt(max(1, fresh.sum()))
+            shift = _shift(self._strangeness, fresh, self._voters) + doubt
         if self._is_lone:
             middle, limit = np.quantile(scores, [0.5, _LIMIT])
             gap = np.quantile(self._as_untaught, 0.1) - middle if len(self.classes) > 1 else 0.0

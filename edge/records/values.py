@@ -24,6 +24,11 @@ def new_id() -> str:
     return secrets.token_hex(12)
 
 
+def new_batch() -> str:
+    """A specimen's name, for samples that are taught in one go."""
+    return f"batch-{new_id()[:8]}"
+
+
 def now() -> str:
     return datetime.now(UTC).isoformat(timespec="seconds")
 

@@ -9,7 +9,7 @@ from edge.errors import EnoseError
 from edge.lab.fleet import Condition
 from edge.library import Library
 from edge.library.progress import progress
-from edge.records import RunDetails, new_id
+from edge.records import RunDetails, new_batch
 from edge.web import fleet, worklist
 from edge.web.card import Card, card_of
 from edge.web.forms import NEEDED, Choice, Number, Quantity, Text
@@ -54,7 +54,7 @@ class Teach(Order):
     def start(self, condition: Condition) -> str | None:
         """Repeats are of one specimen, and a queued run's specimen is its lot."""
         repeats = self.repeats.data or 1
-        specimen = self.specimen.data or (f"batch-{new_id()[:8]}" if repeats > 1 else None)
+        specimen = self.specimen.data or (new_batch() if repeats > 1 else None)
         run = RunDetails(
             kind="training",
             expected=self.label.data,

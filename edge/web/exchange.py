@@ -8,7 +8,7 @@ import wtforms
 from flask import Blueprint, Response, abort, render_template, request
 
 from edge.errors import EnoseError
-from edge.records import new_id
+from edge.records import new_batch
 from edge.web import downloads
 from edge.web.forms import NEEDED, Choice, Form, Number, Quantity, Text, uploaded
 from edge.web.guard import person
@@ -96,7 +96,7 @@ class Import(Form):
         if "lot" in said:
             said.setdefault("specimen", said["lot"])
         if "label" in said and listed[1:] and not self.separate.data:
-            said.setdefault("specimen", f"batch-{new_id()[:8]}")
+            said.setdefault("specimen", new_batch())
         return [entry._replace(**said) for entry in listed]
 
 
