@@ -13,10 +13,10 @@ from hal import Air
 from hal.sim.odours import GINSENGS
 from tests.support import eventually, serving
 
-OPERATOR_S, EACH, SAMPLES = 30, 10, 40
+OPERATOR_S, SAMPLES = 30, 40
 
 
-def main(preset):
+def main(preset, each):
     settings = config.parse(
         {"rig": {"backend": "nidaq"}, "protocol": {"preset": preset, "rate_hz": 2}}
     )
@@ -36,7 +36,7 @@ def main(preset):
             clock.sleep(back_at - clock.now())
             return result
 
-        for odour in GINSENGS * EACH:
+        for odour in GINSENGS * each:
             run(odour, "teach", label=odour)
         odours, began = random.Random(0).choices(GINSENGS, k=SAMPLES), ends[-1]
         results = [run(odour) for odour in odours]
@@ -48,4 +48,4 @@ def main(preset):
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    main(sys.argv[1], int(sys.argv[2]))

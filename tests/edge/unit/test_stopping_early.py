@@ -1,6 +1,7 @@
 """Runs that end when they are sure, and the wash that follows, on a simulated unit."""
 
 import shutil
+import string
 
 import numpy as np
 import pytest
@@ -13,6 +14,7 @@ from edge.unit.instrument import WASHING
 from edge.unit.job import Job
 from edge.unit.run import Run
 from hal import Air, Press
+from hal.sim.odours import GINSENGS
 from tests.support import configured, eventually, lab_of, serving
 
 PROTOCOL = {"rate_hz": 1, "reaction_s": 120, "purge_s": 60}
@@ -51,7 +53,8 @@ def short_run(unit, odour="tea"):
     return next(r for r in (run(unit, odour) for _ in range(8)) if r.setup.stopped)
 
 
-def test_a_sure_sample_ends_early_and_a_strange_one_gets_the_full_time(store):
+def test_a_sure_sample_ends_early_and_a_strange_one_gets_the_full_time(store, monkeypatch):
+    monkeypatch.delattr("edge.conformal.stopping.calibrate")  # the rule has outlived a restart
     with serving(store, SETTINGS) as unit:
         results = [run(unit, odour) for odour in ODOURS * 3]
         strange = run(unit, "petrol")
@@ -75,6 +78,16 @@ def test_standards_run_in_full_and_a_blank_passes_straight_after_a_short_run(sto
         assert not run(unit, "tea", ticket=RunDetails(kind="standard")).setup.stopped
         short_run(unit)
         assert run(unit, "air", ticket=RunDetails(kind="blank")).outcome == "pass"
+
+
+def test_a_blank_passes_straight_after_the_strongest_odour(store):
+    with serving(store, SETTINGS) as unit:
+        chamber, blank = unit[1].chamber, RunDetails(kind="blank")
+        odours = [*GINSENGS, *ODOURS, *string.ascii_lowercase]
+        strongest = max(odours, key=lambda odour: chamber.sample(odour)[1].max())
+        for _ in range(2):
+            run(unit, strongest, "teach", label="strong")
+        assert run(unit, "air", ticket=blank).outcome == "pass"
 
 
 def test_a_short_run_is_a_complete_record_and_shortens_no_other(store):
