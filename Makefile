@@ -12,7 +12,7 @@ demo: .venv/has-plot
 	$(BIN)/enose demo
 
 test: .venv/has-test
-	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 2
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 3 --dist loadfile
 
 lint: .venv/has-test .venv/has-lint
 	$(BIN)/ruff check .
