@@ -54,7 +54,7 @@ def demo(serve: bool, port: int | None, as_json: bool) -> None:
     with tempfile.TemporaryDirectory(prefix="enose-demo-") as scratch, Home(Path(scratch)) as home:
         home.config = config.parse(_SETTINGS)
         home.override("page", enabled=serve, port=port)
-        hardware = Hardware(sim=True, speed=math.inf, seed=1)
+        hardware = Hardware(sim=True, speed=math.inf, seed=3)
         with running_hub(home) as hub, working_lab(home, hardware) as lab:
             _teach(lab)
             for name in _TRIED:

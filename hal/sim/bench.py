@@ -54,7 +54,8 @@ class Bench:
         self.by_syringe, self._playback = by_syringe, playback
         self._button = self.pins.pin(wiring["button"])
         self._loads = [self.pins.pin(wiring[n]) for n in ("inlet_pump", "outlet_pump", "valve")]
-        self.chamber = Chamber(sensors, self.air, circuit_v, self._rng)
+        # Its noise is drawn apart, so that a seed gives the same samples however often it is read.
+        self.chamber = Chamber(sensors, self.air, circuit_v, self._rng.spawn(1)[0])
 
     def add_bus(self, addresses: Sequence[int], supply_v: float, divider: float) -> EmulatedBus:
         """Wire the next sensors to a new bus, four to a chip."""
@@ -113,7 +114,9 @@ class Bench:
             self.press()
 
     def _offer(self) -> None:
-        sample = self.chamber.sample(self.odour or str(self._rng.choice(GINSENGS)), self.drum)
+        sample = self.chamber.sample(
+            self.odour or str(self._rng.choice(GINSENGS)), self.drum, self._rng
+        )
         if not self.by_syringe:
             self.chamber.connect(sample)
             return

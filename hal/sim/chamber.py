@@ -44,8 +44,10 @@ class Chamber:
         self._gain[channels] = np.exp(_GAIN_SPREAD * made[0, channels])
         self._slowness[channels] = np.exp(_SPEED_SPREAD * made[1, channels])
 
-    def sample(self, odour: str, drum: str | None = None) -> NDArray[np.float64]:
-        sample = headspace(odour, len(self._wall), self._rng, drum)
+    def sample(
+        self, odour: str, drum: str | None = None, rng: np.random.Generator | None = None
+    ) -> NDArray[np.float64]:
+        sample = headspace(odour, len(self._wall), rng or self._rng, drum)
         return np.asarray(sample * np.exp(self._ageing_per_s * self._step * _STEP_S))
 
     def connect(self, sample: NDArray[np.float64]) -> None:

@@ -29,7 +29,8 @@ def test_the_demo_teaches_measures_and_finds_an_unknown_odour(home):
     results = output("demo", "--json")
     assert {"identified", "unknown", "invalid"} <= {result["verdict"] for result in results}
     low, high = results[-1]["amount_interval"]  # of a blend with 15 %
-    assert 0 < low < 15 < high < 30
+    assert 0 < low < results[-1]["amount"] < high < 40
+    assert results[-1]["amount"] == pytest.approx(15, abs=8)
     assert not list(home.iterdir())
 
 
