@@ -18,7 +18,7 @@ SATURATED = 0.99  # of the ceiling
 _GAP_S, _GAP_PERIODS, _LOST_SHARE = 0.5, 2.5, 0.05
 _UNSTEADY, _UNSTEADY_SHARE = 0.03, 0.2  # of R0, and of the sensor's own response
 _WANDERING = 0.2  # of R0
-_CLIPPED_S, _CLIPPED_ROWS, _BAND = 2.0, 5, 10  # the band is in steps of the converter
+_CLIPPED_S, _CLIPPED_ROWS, _BAND = 2.0, 8, 10  # the band is in steps of the converter
 _RISE_S = 5.0  # for a response to show
 _NAMED = 4
 

@@ -112,3 +112,10 @@ def test_a_logger_that_repeats_its_readings_is_not_saturated():
 def test_a_file_s_noisy_sensor_is_dead_only_if_nothing_shows_through(height, broken):
     trace, setup = synthetic(heights=(0.5, 0.3, height, 0.4))
     assert checks.broken_sensors(trace, replace(setup, origin="file")) == broken
+
+
+def test_a_smooth_peak_that_is_read_slowly_is_not_taken_for_a_flat_top():
+    below_top = [800] * 13 + [568, 298, 145, 72, 27, 12, 0, 0, 0, 0, 1, 0, 0, 7, 8, 11, 14, 17, 19]
+    trace, setup = synthetic(rate_hz=1, seconds=60)
+    trace.values[:, 0] = 1 - 1e-4 * np.r_[[801, 799] * 4, below_top, range(22, 102, 4)]
+    assert checks.broken_sensors(trace, setup) == set()

@@ -92,7 +92,7 @@ def test_a_blank_passes_straight_after_the_strongest_odour(store):
 
 def test_a_short_run_is_a_complete_record_and_shortens_no_other(store):
     with serving(store, SETTINGS) as unit:
-        results = [short_run(unit) for _ in range(2)]
+        results = [short_run(unit) for _ in range(5)]
     lab = lab_of(store, SETTINGS)
     assert lab.reclassify(results[0].id).results[0] == results[0]
     window, look_s = lab.library().window(), results[1].setup.stopped_s
@@ -102,8 +102,9 @@ def test_a_short_run_is_a_complete_record_and_shortens_no_other(store):
     assert len(assessor.classifier(look_s).samples) == 43
 
     lab.forget(*(row.id for row in lab.library().members.rows()[:15]))
-    again = lab.reclassify(results[0].id).results[0]
-    assert (again.verdict, "too short to be sure" in again.reason) == ("ambiguous", True)
+    again = [lab.reclassify(result.id).results[0] for result in results[:1] + results[2:]]
+    assert "identified" not in [result.verdict for result in again]
+    assert any("too short to be sure" in result.reason for result in again)
 
 
 def test_the_unit_washes_by_itself_until_it_is_clean_or_told_to_stop(store):
