@@ -191,8 +191,8 @@ class Service:
             )
         return self._start(order)
 
-    def _accept(self, order: Command, job: Job, message: str) -> Reply:
-        reply = Reply(id=order.id, ok=True, message=message, result=job.id)
+    def _accept(self, order: Command, job: Job | None, message: str) -> Reply:
+        reply = Reply(id=order.id, ok=True, message=message, result=job.id if job else None)
         self._store.commands.answer(self._unit, order, reply)
         return reply
 
@@ -201,7 +201,7 @@ class Service:
             if not self._cycle.wash or self.phase is not Phase.READY:
                 raise EnoseError("nothing is being measured")
             self._cycle.stop_washing.set()
-            return Reply(id=order.id, ok=True, message="stopped washing")
+            return self._accept(order, None, "stopped washing")
         job.abort("aborted")
         if self.phase is Phase.WARMING:  # it has not begun, so need not be waited for
             self._finish(job.run)

@@ -124,6 +124,11 @@ def test_the_unit_washes_by_itself_until_it_is_clean_or_told_to_stop(store):
         service.submit(Press.LONG)
         eventually(lambda: bench.air() is Air.STILL, 10)
 
+        run(unit, "tea")
+        store.commands.issue("bench", abort := command("abort"))  # as another process does
+        assert eventually(lambda: store.commands.reply(abort.id)).message == "stopped washing"
+        eventually(lambda: bench.air() is Air.STILL, 10)
+
 
 def test_the_time_left_is_near_the_truth(store):
     lab, phases, told = lab_of(store, SETTINGS), [], []
