@@ -7,9 +7,10 @@ import numpy as np
 from edge.conformal import studies
 from edge.conformal.classifier import Classifier
 from edge.conformal.model import Samples
+from edge.conformal.untaught import MOST_FITS, MOST_SAMPLES
 from edge.records import Assessment, Method, Verdict
 
-MOST_SAMPLES, MOST_SHORT, _FOLDS, _MOST_LEFT_OUT = 600, 200, 20, 12
+MOST_SHORT, _FOLDS = 200, 20
 _NEARLY_AS_NARROW = 1.15
 
 
@@ -40,8 +41,8 @@ class Rehearsal:
         labels, classes = self.samples.labels, sorted(set(self.samples.labels))
         self.folds = studies.folds(self.samples, _FOLDS)
         left_out = [
-            np.flatnonzero(np.isin(labels, classes[first::_MOST_LEFT_OUT])).tolist()
-            for first in range(min(len(classes), _MOST_LEFT_OUT))
+            np.flatnonzero(np.isin(labels, classes[first::MOST_FITS])).tolist()
+            for first in range(min(len(classes), MOST_FITS))
         ]
         self.genuine = Answers(
             [self._tried(one, self.folds, "specimens") for one in libraries], labels

@@ -11,7 +11,7 @@ from edge.conformal.verdicts import judge
 from edge.records import Method, Untaught, Verdict
 
 # Beyond these, the study takes a fair part of the library, and several classes at a time.
-MOST_SAMPLES, _MOST_FITS = 600, 12
+MOST_SAMPLES, MOST_FITS = 600, 12
 
 
 def study(
@@ -26,8 +26,8 @@ def study(
     samples = samples.thinned(MOST_SAMPLES, period)
     tried = tried.thinned(MOST_SAMPLES) if tried else samples
     counts, taken = Counter(tried.labels), {label: Counter[str]() for label in tried.labels}
-    for first in range(min(len(taken), _MOST_FITS)):
-        out = sorted(taken)[first::_MOST_FITS]
+    for first in range(min(len(taken), MOST_FITS)):
+        out = sorted(taken)[first::MOST_FITS]
         model = fit(samples.take(np.flatnonzero(~np.isin(samples.labels, out))), method, period)
         rows = np.flatnonzero(np.isin(tried.labels, out)).tolist()
         for row, prediction in zip(rows, model.predict_many(tried.features[rows]), strict=True):

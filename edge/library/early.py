@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Struct
 
 from edge import features
-from edge.conformal import rehearsal, stopping
+from edge.conformal import rehearsal, stopping, untaught
 from edge.conformal.model import Samples
 from edge.conformal.stopping import Rule
 from edge.library import Library
@@ -91,7 +91,7 @@ def cut_short(
 
 def rehearsed(library: Library, whole: Samples) -> set[str]:
     """The ids of a fair part of it, with every class, and of its latest short runs."""
-    part = whole.thinned(rehearsal.MOST_SAMPLES, library.period())
+    part = whole.thinned(untaught.MOST_SAMPLES, library.period())
     lacking = set(whole.labels) - set(part.labels)
     rest = [id for id, label in zip(whole.ids, whole.labels, strict=True) if label in lacking]
     short = [row.id for row in library.members.rows() if row.stopped]

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from edge.conformal import rehearsal, stopping
+from edge.conformal import rehearsal, stopping, untaught
 from edge.conformal.model import Samples
 from edge.errors import EnoseError
 from edge.features import time_of
@@ -48,7 +48,7 @@ def _of_table(table: Samples) -> dict[float, Samples]:
     times = [time for name in table.names if (time := time_of(name)) is not None]
     if not times or len(times) < len(table.names):
         return {}
-    table = table.thinned(rehearsal.MOST_SAMPLES, table.period(-1))
+    table = table.thinned(untaught.MOST_SAMPLES, table.period(-1))
     looks = sorted({time for time in times if 0 < time <= _LATEST * max(times)})
     return {
         limit: dataclasses.replace(table, features=table.features[:, np.array(times) <= limit])

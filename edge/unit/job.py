@@ -62,10 +62,8 @@ class Job:
             "period": self._period,
             **weather,
         }
-        setup, finished = (
-            replace(self.setup, stopped_s=self.run.stopped_s),
-            ended and not self.run.failure,
-        )
+        setup = replace(self.setup, stopped_s=self.run.stopped_s)
+        finished = ended and not self.run.failure
         if finished:
             said["answered_after_s"] = _seconds(self.run.elapsed_s - setup.baseline_s)
         draft = stamp(invalid, self.id, self._unit, setup, **said)
